@@ -1,0 +1,1 @@
+"""One module per rule; `tfmigrate.registry` discovers them."""

@@ -1,0 +1,48 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+class TensorFlow:
+    """Runs scripts on one interpreter's TensorFlow, each in a process of its own."""
+
+    def __init__(self, python):
+        server = Path(__file__).parent / "support" / "fork_server.py"
+        self._server = subprocess.Popen(
+            [python, server], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        )
+
+    def run(self, script):
+        """The script's traceback, or "" where it exits 0. It runs in its own folder."""
+        print(json.dumps(str(script)), file=self._server.stdin, flush=True)
+        return json.loads(self._server.stdout.readline())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._server.communicate()
+
+
+@pytest.fixture(scope="session")
+def keras2_python():
+    python = os.environ.get("TFMIGRATE_KERAS2_PYTHON")
+    if not python:
+        pytest.skip("set TFMIGRATE_KERAS2_PYTHON to an interpreter with TensorFlow 2.15.1")
+    return python
+
+
+@pytest.fixture(scope="session")
+def keras3():
+    with TensorFlow(sys.executable) as tensorflow:
+        yield tensorflow
+
+
+@pytest.fixture(scope="session")
+def keras2(keras2_python):
+    with TensorFlow(keras2_python) as tensorflow:
+        yield tensorflow

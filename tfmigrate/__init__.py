@@ -1,0 +1,1 @@
+"""Find and fix TensorFlow code that breaks on Keras 3 or in graph mode."""

@@ -1,0 +1,44 @@
+"""What a caller may ask of the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tfmigrate.results import Diagnostic
+
+
+@dataclass(frozen=True)
+class TracedCall:
+    """A call that received a KerasTensor in a recorded run."""
+
+    op: str
+    line: int
+    span: tuple[int, int, int, int] | None
+    """Line, column, end line and end column as in `dis.Positions`; Python 3.10 records none."""
+    arguments: tuple[int | str, ...]
+    """Positions and keywords of the arguments that were KerasTensors themselves."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One run. All paths are absolute, with symlinks resolved."""
+
+    targets: Sequence[Path]
+    """The files to report on and rewrite."""
+    context: Sequence[Path] = ()
+    """Other files of the same project, read only for what they tell about the targets."""
+    contents: Mapping[Path, bytes] = field(default_factory=dict)
+    """Stand-ins for what is on disk, such as standard input."""
+    keras_version: int = 3
+    keras_ops: bool = False
+    unsafe_fixes: bool = False
+    assume_keras_tensors: frozenset[Path] = frozenset()
+    traced: Mapping[Path, Sequence[TracedCall]] = field(default_factory=dict)
+    cache_dir: Path | None = None
+    jobs: int = 1
+    keep: Callable[[list[Diagnostic]], list[Diagnostic]] = list
+    """Picks the findings that count from all those of a run, in order. The rest are neither reported nor fixed."""
+    progress: Callable[[str, int, int], None] | None = None
+    """Called with a stage's name, the steps done and the steps in all."""

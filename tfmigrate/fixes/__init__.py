@@ -1,0 +1,1 @@
+"""Turn the edits that rules propose into new source text."""
