@@ -1,1 +1,39 @@
 """Find and fix TensorFlow code that breaks on Keras 3 or in graph mode."""
+
+TYPE_CHECKING = False  # Importing `typing` would cost more than all the rest of `import tfmigrate`.
+if TYPE_CHECKING:
+    from tfmigrate.api import (
+        CheckResult,
+        Diagnostic,
+        Evidence,
+        FileChange,
+        FixResult,
+        Options,
+        Problem,
+        UsageError,
+        check,
+        fix,
+    )
+
+__version__ = "0.1.0"
+__all__ = [
+    "CheckResult",
+    "Diagnostic",
+    "Evidence",
+    "FileChange",
+    "FixResult",
+    "Options",
+    "Problem",
+    "UsageError",
+    "check",
+    "fix",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'tfmigrate' has no attribute {name!r}")
+        from tfmigrate import api
+
+        return getattr(api, name)

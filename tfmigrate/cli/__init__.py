@@ -1,0 +1,29 @@
+"""The `tfmigrate` command."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from tfmigrate.cli.arguments import parse
+from tfmigrate.cli.status import FAILED, INTERRUPTED
+from tfmigrate.errors import UsageError
+from tfmigrate.report.terminal import Terminal
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        run, arguments = parse(sys.argv[1:] if argv is None else argv)
+        return run(arguments)
+    except (UsageError, OSError) as error:
+        Terminal(sys.stderr).error(str(error))
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception:
+        # Python would exit 1, which means "findings" to whoever called.
+        import traceback
+
+        errors = Terminal(sys.stderr)
+        errors.print([(line, "")] for line in traceback.format_exc().splitlines())
+        errors.error("tfmigrate crashed. This is a bug; please report it with the lines above.")
+    return FAILED

@@ -52,6 +52,10 @@ class SourceFile:
         """The lines of the file, or of one cell, as their author sees them."""
         return self._lines
 
+    def visible_lines(self) -> list[str]:
+        """All the code as its author sees it."""
+        return self.code.removesuffix("\n").split("\n")
+
     def edited(self, edits: Sequence[Edit]) -> SourceFile:
         """Apply sorted, non-overlapping edits, given in offsets of `code`."""
         expected = self._code_after(edits)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from tfmigrate.source.scanner import next_logical_line
+
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*)?\n)*[ \t]*%%(\w*).*\n")
 _CELL_MAGICS_AROUND_CODE = {"capture", "debug", "prun", "time", "timeit"}
 
@@ -14,15 +16,9 @@ _MAGIC = re.compile(
     rf"""[ \t]*(?:
         (?:[\w.,()\[\] \t]+=[ \t]*)?(?P<escaped>[%!]{_REST_OF_LINE})
         | (?P<help>\?.*|[\w.*]+\?\??[ \t]*$)
-        | (?P<automagic>(?:cat|cd|conda|cp|ls|mkdir|mv|pip|rm)[ \t]+(?:[\w~"'$]|[-./]\S){_REST_OF_LINE})
+        | (?P<automagic>(?:cat|cd|conda|cp|ls|mkdir|mv|pip|rm)[ \t]+(?:[\w~"'$]|[-./](?!\s|/?=)){_REST_OF_LINE})
     )""",
     re.VERBOSE | re.MULTILINE,
-)
-# Only what decides where a logical line ends. `tokenize` gives up at the first shell command with a stray quote.
-_TOKEN = re.compile(
-    r"""\#[^\n]* | \\\n | (?P<open>[(\[{]) | (?P<close>[)\]}]) | (?P<newline>\n)
-    | ('{3}|"{3})(?:\\.|[^\\])*?\4 | (['"])(?:\\.|[^\\\n])*?\5""",
-    re.VERBOSE | re.DOTALL,
 )
 
 
@@ -63,21 +59,12 @@ def mask(python: str) -> Masked:
             is_stray = not follows_code and python[line:start].isspace()
             stand_in = "\n".join([("#" if is_stray else "_") * len(first), *("#" * len(part) for part in continued)])
         else:
-            end = _next_logical_line(python, line)
+            end = next_logical_line(python, line)
             follows_code = follows_code or python[line:end].strip()[:1] not in ("", "#")
             line = end
             continue
         pieces += [python[done:start], stand_in]
         hidden.append((start, end))
         done = end
-        line = _next_logical_line(python, end)
+        line = next_logical_line(python, end)
     return Masked("".join([*pieces, python[done:]]), hidden, single_lines)
-
-
-def _next_logical_line(python: str, start: int) -> int:
-    depth = 0
-    for token in _TOKEN.finditer(python, start):
-        depth += bool(token["open"]) - bool(token["close"])
-        if token["newline"] and depth <= 0:
-            return token.end()
-    return len(python)

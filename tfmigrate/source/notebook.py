@@ -91,6 +91,9 @@ class Notebook(SourceFile):
     def lines(self, cell: int | None = None) -> list[str]:
         return next((normalized(found.source).split("\n") for found in self.cells if found.number == cell), [])
 
+    def visible_lines(self) -> list[str]:
+        return [line for cell in self.cells for line in ("# %%", *normalized(cell.source).split("\n"))]
+
     def edited(self, edits: Sequence[Edit]) -> SourceFile:
         expected = self._code_after(edits)
         by_cell = defaultdict(list)

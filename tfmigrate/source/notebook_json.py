@@ -28,7 +28,7 @@ def with_code_cell(text: str, before: int, source: str, identifier: str | None) 
     start, _ = _cells(text)[before - 1]
     outer = text[len(text[:start].rstrip()) : start]
     inner = text[start + 1 : _skip(text, start + 1)]
-    cell = {
+    cell: dict[str, object] = {
         "cell_type": "code",
         "execution_count": None,
         **({"id": identifier} if identifier else {}),

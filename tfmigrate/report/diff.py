@@ -1,0 +1,62 @@
+"""Changes as a unified diff that `git apply` and `patch -p1` accept."""
+
+from __future__ import annotations
+
+import difflib
+import io
+import os
+import re
+import stat
+from collections.abc import Iterator, Sequence
+
+from tfmigrate.report.terminal import Line, Terminal
+from tfmigrate.report.text import relative
+from tfmigrate.results import FileChange
+
+_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_TERMINAL_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f\x7f]")
+_WORKFLOW_COMMAND = re.compile(rb"[\r\n][ \t\f]*::|##\[")
+_NEEDS_QUOTING = re.compile(rb'[^ -~]|["\\]')
+
+
+def print_diff(output: Terminal, errors: Terminal, changes: Sequence[FileChange]) -> None:
+    if output.is_interactive:
+        output.print(line for change in changes for line in _for_reading(change))
+        return
+    patch = b"".join(line for change in changes for line in _patch(change))
+    # A pipe may end at `git apply`, but also at a terminal or in a CI log.
+    if not stat.S_ISREG(os.fstat(output.stream.fileno()).st_mode):
+        patch, escaped = _TERMINAL_CONTROL.subn(lambda match: b"\\x%02x" % match[0][0], patch)
+        if escaped:
+            errors.note("the diff shows control characters as escapes; redirect it to a file to get one that applies")
+    if _WORKFLOW_COMMAND.search(patch):
+        token = os.urandom(16).hex().encode()
+        patch = b"::stop-commands::%s\n%s::%s::\n" % (token, patch, token)
+    output.write_bytes(patch)
+
+
+def _patch(change: FileChange) -> Iterator[bytes]:
+    name = os.fsencode(relative(change.after.path))
+    before = io.BytesIO(change.before.data if change.before else b"").readlines()
+    after = io.BytesIO(change.after.data).readlines()
+    old_name = _header_name(b"a/" + name) if change.before else b"/dev/null"
+    for line in difflib.diff_bytes(difflib.unified_diff, before, after, old_name, _header_name(b"b/" + name)):
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _header_name(name: bytes) -> bytes:
+    """A name as git writes it: quoted if it is unusual, and closed by a tab if it holds a space."""
+    if _NEEDS_QUOTING.search(name):
+        return b'"%s"' % _NEEDS_QUOTING.sub(lambda match: b"\\%03o" % match[0][0], name)
+    return name + b"\t" if b" " in name else name
+
+
+def _for_reading(change: FileChange) -> Iterator[Line]:
+    """The diff of the decoded code, so that notebooks and old encodings are legible."""
+    name = relative(change.after.path)
+    before = change.before.visible_lines() if change.before else []
+    old_name = f"a/{name}" if change.before else "/dev/null"
+    lines = difflib.unified_diff(before, change.after.visible_lines(), old_name, f"b/{name}", lineterm="")
+    for index, line in enumerate(lines):
+        yield [(line[0] + line[1:].expandtabs(4), "bold" if index < 2 else _STYLES.get(line[0], ""))]
+    yield []

@@ -1,0 +1,48 @@
+"""Where a file's project and package begin."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+INSTALLED_PACKAGES = frozenset({"site-packages", "dist-packages"})
+_PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
+
+
+def project_root(folder: Path) -> Path | None:
+    """The nearest folder that a packaging file or git marks as a project."""
+    if not INSTALLED_PACKAGES.isdisjoint(folder.parts):
+        return None
+    for candidate in _upwards(folder):
+        markers = [marker for marker in _PROJECT_MARKERS if _has(candidate, marker)]
+        # Inside a package, `setup.py` is a module like any other.
+        if markers and not (markers == ["setup.py"] and _has(candidate, "__init__.py")):
+            return candidate
+    return None
+
+
+def repository_root(folder: Path) -> Path | None:
+    return next((candidate for candidate in _upwards(folder) if _has(candidate, ".git")), None)
+
+
+def top_level_package(folder: Path) -> Path | None:
+    package = None
+    for candidate in _upwards(folder):
+        if not _has(candidate, "__init__.py"):
+            break
+        package = candidate
+    return package
+
+
+def _upwards(folder: Path) -> Iterator[Path]:
+    """The folder and those above it, short of the ones that hold everybody's files."""
+    shared = {os.path.realpath(path) for path in (os.path.expanduser("~"), tempfile.gettempdir(), "/tmp")}
+    while folder != folder.parent and str(folder) not in shared:
+        yield folder
+        folder = folder.parent
+
+
+def _has(folder: Path, name: str) -> bool:
+    return os.path.exists(os.path.join(folder, name))

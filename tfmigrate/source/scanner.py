@@ -1,0 +1,26 @@
+"""Find comments and logical lines in text that `tokenize` may refuse: notebook cells, and syntax newer than ours."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_TOKEN = re.compile(
+    r"""(?P<comment>\#[^\n]*) | \\\n | (?P<open>[(\[{]) | (?P<close>[)\]}]) | (?P<newline>\n)
+    | (?P<quotes>'{3}|"{3})(?:\\.|[^\\])*?(?P=quotes) | (?P<quote>['"])(?:\\.|[^\\\n])*?(?P=quote)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def comments(code: str) -> Iterator[tuple[int, str]]:
+    """Each comment's offset and text."""
+    return ((token.start(), token[0]) for token in _TOKEN.finditer(code) if token["comment"])
+
+
+def next_logical_line(code: str, start: int) -> int:
+    depth = 0
+    for token in _TOKEN.finditer(code, start):
+        depth += bool(token["open"]) - bool(token["close"])
+        if token["newline"] and depth <= 0:
+            return token.end()
+    return len(code)
