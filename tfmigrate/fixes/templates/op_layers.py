@@ -20,14 +20,14 @@ import re
 from collections.abc import Callable, Iterator, ValuesView
 from typing import Any
 
-import keras
+import keras as _keras  # In a notebook, `keras` may already stand for tf.keras.
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import smart_cond
 from tensorflow.python.util import tf_export
 
-KERAS_3 = hasattr(keras, "KerasTensor")
-KerasTensor: Any = keras.KerasTensor if KERAS_3 else object
+_KERAS_3 = hasattr(_keras, "KerasTensor")
+KerasTensor: Any = _keras.KerasTensor if _KERAS_3 else object
 
 
 def _skip_autograph(function: Any) -> Any:
@@ -41,7 +41,7 @@ def as_layer(op: Any) -> Any:
     """`op`, made able to take KerasTensors. Layers, keras.ops and your own functions are returned as they are."""
     if isinstance(op, functools.partial) and as_layer(op.func) is not op.func:
         return functools.partial(as_layer(op.func), *op.args, **op.keywords)
-    if not (KERAS_3 and inspect.isroutine(op) and _NEEDS_LAYER.match(f"{op.__module__}.{op.__name__}")):
+    if not (_KERAS_3 and _needs_layer(op)):
         return op
 
     @_skip_autograph
@@ -68,7 +68,6 @@ class sliceable:
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    @_skip_autograph
     def __getitem__(self, key: Any) -> Any:
         return as_layer(operator.getitem)(self.value, key)
 
@@ -77,6 +76,12 @@ _NEEDS_LAYER = re.compile(
     r"tensorflow\.python\.(?!util\.)|keras\.src\.legacy\.backend\.|_operator\."
     r"|keras\.src\.activations\.activations\.(mish|hard_silu|sparsemax)$"
 )
+
+
+def _needs_layer(op: Any) -> bool:
+    # functools.wraps gives your own function the name of an op, but not its globals.
+    home = getattr(op, "__globals__", {}).get("__name__", "tensorflow.") if inspect.isroutine(op) else ""
+    return home.startswith(("tensorflow.", "keras.")) and bool(_NEEDS_LAYER.match(f"{op.__module__}.{op.__name__}"))
 
 
 def _acts_on_container(op: Any, args: Any) -> bool:
@@ -111,6 +116,7 @@ class _Call:
     op: Any
     args: Any
     kwargs: dict[str, Any]
+    python_result: Any = None  # What the op returned where that holds no tensor, as for K.ndim.
 
 
 def _add_layer(call: _Call, inputs: list[Any]) -> Any:
@@ -120,16 +126,15 @@ def _add_layer(call: _Call, inputs: list[Any]) -> Any:
         if "seed" in bound.signature.parameters and bound.arguments.get("seed") is None:
             bound.arguments["seed"] = np.random.randint(10**7)  # Keras 2 drew it once, not on every call.
             call = _Call(call.op, bound.args, bound.kwargs)
-    layer = OpLayer(call, name="unnamed")
-    operands = inputs[0] if len(inputs) == 1 else inputs
-    result = layer.compute_output_spec(operands)
-    if not any(isinstance(leaf, KerasTensor) for leaf in tf.nest.flatten(result)):
-        return result
-    layer.name = _unused_name(_keras2_name(call))
-    return layer(operands)
+    layer = OpLayer(call, name=_keras2_name(call))
+    outputs = layer(inputs[0] if len(inputs) == 1 else inputs)
+    if isinstance(outputs, list) and not outputs:
+        return call.python_result
+    layer.name = _unused_name(layer.name)
+    return outputs
 
 
-class OpLayer(keras.layers.Layer):
+class OpLayer(_keras.layers.Layer):
     """One call of a TensorFlow op. Its KerasTensor arguments are the inputs; the others are in the config."""
 
     FORMAT = 1
@@ -138,15 +143,14 @@ class OpLayer(keras.layers.Layer):
         super().__init__(**{**kwargs, "autocast": False})
         self.op_call = op_call
         self.built = True
-        _claim(self.name)
 
     def call(self, inputs: Any) -> Any:
         tensors = tf.nest.flatten(inputs)
 
         def fill(value: Any) -> Any:
-            if isinstance(value, keras.Variable):
-                mixed = self.compute_dtype != self.variable_dtype and value.dtype == self.variable_dtype
-                return tf.cast(value.value, self.compute_dtype) if mixed else value.value
+            if isinstance(value, _keras.Variable):
+                follows_policy = getattr(value, "_autocast", True) and value.dtype == self.variable_dtype
+                return tf.cast(value.value, self.compute_dtype) if follows_policy else value.value
             return tensors[value.index] if isinstance(value, _Input) else value
 
         args, kwargs = _map_leaves(fill, (self.op_call.args, self.op_call.kwargs))
@@ -157,19 +161,26 @@ class OpLayer(keras.layers.Layer):
 
     def compute_output_spec(self, inputs: Any) -> Any:
         inputs = tf.nest.flatten(inputs)
-        with tf.__internal__.FuncGraph("op_layer").as_default():
+        with tf.__internal__.FuncGraph("op_layer").as_default() as graph:
             result = self.call([_placeholder(x) for x in inputs])
-            self.supports_jit = False
-            return tf.nest.map_structure(lambda y: _symbolic(y) if tf.is_tensor(y) else y, result)
+            self.supports_jit = _suits_xla(graph, inputs)
+            if not any(map(tf.is_tensor, tf.nest.flatten(result))):
+                self.op_call.python_result = result
+                return []
+            # Without an axis, the rank after a squeeze depends on whether an unknown size turns out to be 1.
+            squeezes = self.op_call.op.__name__.startswith("squeeze")
+            likely_shape = [size for size in inputs[0].shape if size != 1] if squeezes else [None, None]
+            return tf.nest.map_structure(lambda y: _symbolic(y, likely_shape), result)
 
     def get_config(self) -> dict[str, Any]:
         op, name = self.op_call.op, _public_name(self.op_call.op)
+        loads_again = _computation(name) and op in (_computation(name), tf_export.get_symbol_from_name(name[3:]))
         return {
             "name": self.name,
             "trainable": self.trainable,
             "dtype": self.dtype_policy.name,
             "format": self.FORMAT,
-            "op": name if _computation(name) is op else _Unsaveable(op),
+            "op": name if loads_again else _Unsaveable(op),
             "args": _encode(list(self.op_call.args)),
             "kwargs": {keyword: _encode(value) for keyword, value in self.op_call.kwargs.items()},
         }
@@ -186,14 +197,15 @@ class OpLayer(keras.layers.Layer):
         if op is None:
             raise ValueError(f"Refusing to load layer {config['name']!r}: {name!r} is not a known tensor computation.")
         call = _Call(op, _decode(config["args"]), {key: _decode(value) for key, value in config["kwargs"].items()})
+        _claim(config["name"])
         return cls(call, name=config["name"], trainable=config["trainable"], dtype=config["dtype"])
 
 
-if KERAS_3:
+if _KERAS_3:
     # All copies of this module share one name, so a model loads with any of them. The newest format answers to it.
-    _other_copy = keras.saving.get_registered_object("op_layers>OpLayer") or OpLayer
+    _other_copy = _keras.saving.get_registered_object("op_layers>OpLayer") or OpLayer
     for _copy in sorted([_other_copy, OpLayer], key=lambda copy: copy.FORMAT):
-        keras.saving.register_keras_serializable("op_layers")(_copy)
+        _keras.saving.register_keras_serializable("op_layers")(_copy)
 
 
 # What is known about a tensor while the model is built
@@ -233,11 +245,11 @@ def _placeholder(x: Any) -> Any:
     return tf.nest.map_structure(lambda s: tf.compat.v1.placeholder(s.dtype, s.shape), spec, expand_composites=True)
 
 
-def _symbolic(y: Any) -> Any:
-    """The KerasTensor that stands for a traced result."""
+def _symbolic(y: Any, likely_shape: list[Any]) -> Any:
+    """The KerasTensor for a traced result. It must have a rank, so `likely_shape` stands in for an unknown one."""
     dtype = y.dtype.name
     if y.shape.rank is None:
-        result = _OpTensor((None, None), dtype)
+        result = _OpTensor(likely_shape, dtype)
         result.unknown_rank = True
         return result
     shape = y.shape.as_list()
@@ -252,18 +264,33 @@ def _symbolic(y: Any) -> Any:
         with contextlib.suppress(ValueError):  # Raised where the numbers cannot be sizes.
             sizes = tf.raw_ops.Fill(dims=y if shape else tf.stack([y]), value=0).shape.as_list()
             if None not in sizes:
-                result.known_value = np.reshape(sizes, shape)
+                result.known_value = np.array(sizes, dtype).reshape(shape)
             elif shape:
                 result.known_value = sizes
     return result if result.known_value is not None or y.dtype.is_integer else KerasTensor(shape, dtype)
 
 
+_XLA_OPS = re.compile(
+    "Placeholder|Const|Identity|StopGradient|Cast|Shape|Size|Rank|Range|Fill|(Zeros|Ones)Like|Reshape|Squeeze|Tile"
+    "|ExpandDims|Transpose|Pack|Unpack|ConcatV2|SplitV?|(Strided)?Slice|Pad(V2)?|GatherV2|OneHot|ReverseV2|SelectV2"
+    "|DepthToSpace|SpaceToDepth|Add(V2|N)?|BiasAdd|Sub|Mul|RealDiv|Neg|Abs|Pow|Square(dDifference)?|Sqrt|Rsqrt|Exp|Log"
+    "|Sin|Cos|Erf|Floor|M(ax|in)(imum)?|Sum|Mean|Prod|(Not)?Equal|(Less|Greater)(Equal)?|Logical(And|Or|Not)"
+    "|(Batch)?MatMul(V2)?|Einsum|Conv2D|Relu6?|LeakyRelu|Elu|Selu|Sigmoid|Tanh|Softplus|(Log)?Softmax"
+)
+
+
+def _suits_xla(graph: Any, inputs: list[Any]) -> bool:
+    """Keras 3 compiles with XLA unasked, and XLA ignores seeds, lacks many ops and needs sizes in advance."""
+    sizes = [x.known_value for x in inputs if hasattr(x, "known_value")]
+    plain = not any(x.dtype == "string" or x.sparse or getattr(x, "ragged", False) for x in inputs)
+    known = not any(size is None or isinstance(size, list) for size in sizes)
+    return plain and known and all(_XLA_OPS.fullmatch(op.type) for op in graph.get_operations())
+
+
 # Layer names, which loss dicts and get_layer() rely on
 
 # Keras 2 named a layer after the innermost op that ran.
-_INNER_OPS = dict(
-    pair.split("=")
-    for pair in """
+_INNER_OPS = """
     operator.eq=__operators__.eq operator.ne=__operators__.ne operator.add=__operators__.add
     operator.getitem=__operators__.getitem operator.sub=math.subtract operator.mul=math.multiply
     operator.floordiv=floor_div operator.mod=math.floormod operator.matmul=linalg.matmul operator.neg=math.negative
@@ -275,8 +302,8 @@ _INNER_OPS = dict(
     backend.dot=linalg.matmul backend.batch_dot=linalg.matmul backend.repeat=tile backend.repeat_elements=concat
     backend.random_normal=random.normal backend.random_uniform=random.uniform backend.resize_images=image.resize
     backend.switch=where backend.spatial_2d_padding=pad backend.hard_sigmoid=clip_by_value
-    """.split()
-)
+"""
+_RENAMED = dict(pair.split("=") for pair in _INNER_OPS.split())
 _V1_OPS = re.compile(
     r"boolean_mask|floor_div|gather|gather_nd|norm|pad|shape|size|squeeze|transpose"
     r"|nn\.(conv2d|crelu|sigmoid_cross_entropy_with_logits)"
@@ -288,7 +315,7 @@ def _keras2_name(call: _Call) -> str:
     name = re.sub(r"^tf\.(compat\.v1\.(?=math))?|^keras\.", "", _public_name(call.op))
     if name in _MIRRORED and isinstance(call.args[0], (np.ndarray, np.generic, int, float)):
         name = _MIRRORED[name]
-    name = _INNER_OPS.get(name, name)
+    name = _RENAMED.get(name, name)
     if name.startswith(("backend.", "operator.")):
         guesses = (prefix + call.op.__name__ for prefix in ("math.reduce_", "math.", "nn.", ""))
         inner = next(filter(None, map(tf_export.get_symbol_from_name, guesses)), None)
@@ -298,12 +325,12 @@ def _keras2_name(call: _Call) -> str:
 
 def _claim(name: str) -> bool:
     """Whether no op layer has had this name since the last clear_session()."""
-    return bool(keras.backend.get_uid(f"op_layers/{name}") == 1)
+    return bool(_keras.backend.get_uid(f"op_layers/{name}") == 1)
 
 
 def _unused_name(stem: str) -> str:
     while True:
-        count = keras.backend.get_uid(stem) - 1
+        count = _keras.backend.get_uid(stem) - 1
         name = f"{stem}_{count}" if count else stem
         if _claim(name):
             return name
@@ -323,7 +350,7 @@ _NOT_COMPUTATIONS = re.compile(
     r"ImmutableConst|Inplace|Assign|RefIdentity|TensorsMap"
     r"|backend\..*(variable|_value|update|eval|name_scope)|activations\.(get|.*serialize)"
 )
-_OPERATORS = "eq ne lt le gt ge add sub mul truediv floordiv mod pow matmul neg and_ or_ xor getitem".split()
+_OPERATORS = re.compile("eq|ne|lt|le|gt|ge|add|sub|mul|truediv|floordiv|mod|pow|matmul|neg|and_|or_|xor|getitem")
 
 
 def _public_name(op: Any) -> str:
@@ -339,8 +366,8 @@ def _public_name(op: Any) -> str:
 def _computation(name: str) -> Any:
     """The op of this name, or None unless it only computes tensors. A model file can call nothing else."""
     owner, _, member = name.rpartition(".")
-    owners = {"keras.backend": tf.keras.backend, "keras.activations": keras.activations}
-    if owner in owners or (owner == "operator" and member in _OPERATORS):
+    owners = {"keras.backend": tf.keras.backend, "keras.activations": _keras.activations}
+    if owner in owners or (owner == "operator" and _OPERATORS.fullmatch(member)):
         op = vars(owners.get(owner, operator)).get(member)
     elif owner == "tf.RaggedTensor" and member.startswith("from_"):
         op = getattr(tf.RaggedTensor, member, None)
