@@ -6,7 +6,6 @@ import difflib
 import io
 import os
 import re
-import stat
 from collections.abc import Iterator, Sequence
 
 from tfmigrate.report.terminal import Line, Terminal
@@ -25,7 +24,7 @@ def print_diff(output: Terminal, errors: Terminal, changes: Sequence[FileChange]
         return
     patch = b"".join(line for change in changes for line in _patch(change))
     # A pipe may end at `git apply`, but also at a terminal or in a CI log.
-    if not stat.S_ISREG(os.fstat(output.stream.fileno()).st_mode):
+    if not output.is_file:
         patch, escaped = _TERMINAL_CONTROL.subn(lambda match: b"\\x%02x" % match[0][0], patch)
         if escaped:
             errors.note("the diff shows control characters as escapes; redirect it to a file to get one that applies")

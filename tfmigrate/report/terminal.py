@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import TextIO
@@ -29,6 +30,13 @@ class Terminal:
         self.has_colour = (is_capable or is_forced) and not os.environ.get("NO_COLOR")
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+    @property
+    def is_file(self) -> bool:
+        try:
+            return stat.S_ISREG(os.fstat(self.stream.fileno()).st_mode)
+        except OSError:
+            return False
 
     def print(self, lines: Iterable[Line]) -> None:
         self.write("".join(self._rendered(line) + "\n" for line in lines))
@@ -62,7 +70,7 @@ class Terminal:
     def _rendered(self, line: Line) -> str:
         if not self.has_colour:
             return printable("".join(text for text, _ in line))
-        return "".join(_painter(style)(printable(text)) for text, style in line)
+        return "".join(_painter(style)(printable(text)) if style else printable(text) for text, style in line)
 
 
 def wrapped(line: Line, width: int | None, indent: int) -> Iterator[Line]:
@@ -75,11 +83,12 @@ def wrapped(line: Line, width: int | None, indent: int) -> Iterator[Line]:
     for text, style in line:
         run = ""
         for word in _WORD.findall(text):
-            if used + columns(word) > width and used > indent and word[0].isspace():
+            size = columns(word)
+            if used + size > width and used > indent and word[0].isspace():
                 yield [*current, (run, style)]
-                current, run, used, word = [(" " * indent, "")], "", indent, word.lstrip()
-            run += word
-            used += columns(word)
+                current, run, used = [(" " * indent, "")], word.lstrip(), indent + columns(word.lstrip())
+            else:
+                run, used = run + word, used + size
         current.append((run, style))
     yield current
 
@@ -112,4 +121,4 @@ def _painter(style: str) -> Callable[[str], str]:
     from rich.color import ColorSystem
     from rich.style import Style
 
-    return partial(Style.parse(style or "none").render, color_system=ColorSystem.STANDARD)
+    return partial(Style.parse(style).render, color_system=ColorSystem.STANDARD)

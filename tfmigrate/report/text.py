@@ -15,6 +15,8 @@ _WORKFLOW_COMMAND = re.compile(r"(?<=##)\[|^(\s*:):")
 
 def printable(text: str) -> str:
     """One line of harmless text: control characters, line feeds among them, are spelled as Python escapes."""
+    if text.isprintable() and "##[" not in text and "::" not in text:
+        return text
     text = _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
     return _WORKFLOW_COMMAND.sub(lambda match: f"{match[1] or ''}\\x{ord(match[0][-1]):x}", text)
 
