@@ -45,9 +45,8 @@ def _guard(op: Any, op_layers: Any, recorder: Recorder) -> None:
             if caller is None or not holds_keras_tensor((args, kwargs)):
                 raise
         args = args[1:] if inspect.ismethod(op) else args
-        symbolic = [
-            key for key, value in [*enumerate(args), *kwargs.items()] if isinstance(value, op_layers.KerasTensor)
-        ]
+        arguments: list[tuple[int | str, Any]] = [*enumerate(args), *kwargs.items()]
+        symbolic = [key for key, value in arguments if isinstance(value, op_layers.KerasTensor)]
         recorder.record(caller, op, op_layers._public_name(op), symbolic)
         return op_layers.as_layer(op)(*args, **kwargs)
 

@@ -69,7 +69,7 @@ def _read_calls(path: Path) -> tuple[str, list[ast.Call]]:
 
 def _executing(calls: list[ast.Call], frame: FrameType) -> list[ast.Call]:
     """The calls that the frame's instruction may stand for."""
-    positions = getattr(frame.f_code, "co_positions", tuple)()  # New in Python 3.11.
+    positions: Any = getattr(frame.f_code, "co_positions", tuple)()  # New in Python 3.11.
     line, end_line, column, end_column = next(itertools.islice(positions, frame.f_lasti // 2, None), [None] * 4)
     if column is None:
         return [call for call in calls if call.lineno <= frame.f_lineno <= (call.end_lineno or 0)]

@@ -44,6 +44,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rtol", type=_tolerance, help="relative tolerance (default: 1e-4, or more for models that compute in 16 bits)"
     )
     parser.add_argument("--atol", type=_tolerance, default=1e-6, help="absolute tolerance (default: 1e-6)")
+    parser.add_argument(
+        "--skip",
+        action="append",
+        default=[],
+        choices=["gradients", "training", "losses", "predict", "reload"],
+        help="leave out a check; may be repeated",
+    )
     parser.add_argument("--seed", type=_seed, default=0, help="seed of the weights and inputs (default: 0)")
     parser.add_argument(
         "--timeout", type=_seconds, default=600, metavar="SECONDS", help="limit per builder and side (default: 600)"
