@@ -78,10 +78,15 @@ _NEEDS_LAYER = re.compile(
 )
 
 
+def _home(function: Any) -> str:
+    """The module that really defines a function. functools.wraps changes only `__module__`."""
+    return str(getattr(function, "__globals__", {}).get("__name__", function.__module__))
+
+
 def _needs_layer(op: Any) -> bool:
-    # functools.wraps gives your own function the name of an op, but not its globals.
-    home = getattr(op, "__globals__", {}).get("__name__", "tensorflow.") if inspect.isroutine(op) else ""
-    return home.startswith(("tensorflow.", "keras.")) and bool(_NEEDS_LAYER.match(f"{op.__module__}.{op.__name__}"))
+    if not (inspect.isroutine(op) and _NEEDS_LAYER.match(f"{getattr(op, '__module__', '')}.{op.__name__}")):
+        return False
+    return _home(op).startswith(("tensorflow.", "keras.", "_operator"))
 
 
 def _acts_on_container(op: Any, args: Any) -> bool:
@@ -174,13 +179,14 @@ class OpLayer(_keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         op, name = self.op_call.op, _public_name(self.op_call.op)
-        loads_again = _computation(name) and op in (_computation(name), tf_export.get_symbol_from_name(name[3:]))
+        if _bare(_computation(name)) is not _bare(op):
+            raise _cannot_save(op)
         return {
             "name": self.name,
             "trainable": self.trainable,
             "dtype": self.dtype_policy.name,
             "format": self.FORMAT,
-            "op": name if loads_again else _Unsaveable(op),
+            "op": name,
             "args": _encode(list(self.op_call.args)),
             "kwargs": {keyword: _encode(value) for keyword, value in self.op_call.kwargs.items()},
         }
@@ -192,8 +198,8 @@ class OpLayer(_keras.layers.Layer):
                 f"Layer {config['name']!r} was saved in op layer format {config['format']}, but {__name__} reads "
                 f"only up to format {cls.FORMAT}. Import the newer op_layers module that the model was built with."
             )
-        name = config["op"]
-        op = name.value if isinstance(name, _Unsaveable) else _computation(name)
+        name = str(config["op"])
+        op = _computation(name)
         if op is None:
             raise ValueError(f"Refusing to load layer {config['name']!r}: {name!r} is not a known tensor computation.")
         call = _Call(op, _decode(config["args"]), {key: _decode(value) for key, value in config["kwargs"].items()})
@@ -236,8 +242,8 @@ def _placeholder(x: Any) -> Any:
         return tf.shape(tf.compat.v1.placeholder(tf.float32, known), x.dtype)
     if known is not None:
         return tf.constant(known, x.dtype)
-    if x.sparse:
-        return tf.compat.v1.sparse_placeholder(x.dtype, x.shape)
+    if x.sparse:  # A sparse placeholder would lose the known sizes.
+        return tf.sparse.from_dense(tf.compat.v1.placeholder(x.dtype, x.shape))
     spec = tf.TensorSpec(None if getattr(x, "unknown_rank", False) else x.shape, x.dtype)
     if getattr(x, "ragged", False):
         last_unknown_axis = max([1] + [axis for axis, size in enumerate(x.shape) if size is None])
@@ -296,6 +302,8 @@ _INNER_OPS = """
     operator.floordiv=floor_div operator.mod=math.floormod operator.matmul=linalg.matmul operator.neg=math.negative
     operator.lt=math.less operator.le=math.less_equal operator.gt=math.greater operator.ge=math.greater_equal
     operator.and_=math.logical_and operator.or_=math.logical_or operator.xor=math.logical_and
+    reflected.lt=math.greater reflected.le=math.greater_equal reflected.gt=math.less reflected.ge=math.less_equal
+    reflected.getitem=strided_slice
     math.divide=math.truediv math.floordiv=floor_div math.logical_xor=math.logical_and linalg.matvec=squeeze
     nn.moments=squeeze nn.max_pool=nn.max_pool2d activations.mish=math.multiply backend.var=math.reduce_variance
     backend.clip=clip_by_value backend.concatenate=concat backend.permute_dimensions=transpose backend.flatten=reshape
@@ -308,18 +316,17 @@ _V1_OPS = re.compile(
     r"boolean_mask|floor_div|gather|gather_nd|norm|pad|shape|size|squeeze|transpose"
     r"|nn\.(conv2d|crelu|sigmoid_cross_entropy_with_logits)"
 )
-_MIRRORED = {f"operator.{a}": f"operator.{b}" for a, b in [("lt", "gt"), ("gt", "lt"), ("le", "ge"), ("ge", "le")]}
 
 
 def _keras2_name(call: _Call) -> str:
     name = re.sub(r"^tf\.(compat\.v1\.(?=math))?|^keras\.", "", _public_name(call.op))
-    if name in _MIRRORED and isinstance(call.args[0], (np.ndarray, np.generic, int, float)):
-        name = _MIRRORED[name]
+    if name.startswith("operator.") and not isinstance(call.args[0], _Input):
+        name = _RENAMED.get(f"reflected.{call.op.__name__}", name)
     name = _RENAMED.get(name, name)
-    if name.startswith(("backend.", "operator.")):
+    if name.startswith(("backend.", "operator.", "experimental.numpy.")):
         guesses = (prefix + call.op.__name__ for prefix in ("math.reduce_", "math.", "nn.", ""))
         inner = next(filter(None, map(tf_export.get_symbol_from_name, guesses)), None)
-        name = tf_export.get_canonical_name_for_symbol(inner) if inner else f"keras.{name}"
+        name = tf_export.get_canonical_name_for_symbol(inner) if inner else name.replace("backend", "keras.backend")
     return f"tf.compat.v1.{name}" if _V1_OPS.fullmatch(name) else f"tf.{name}"
 
 
@@ -371,25 +378,23 @@ def _computation(name: str) -> Any:
         op = vars(owners.get(owner, operator)).get(member)
     elif owner == "tf.RaggedTensor" and member.startswith("from_"):
         op = getattr(tf.RaggedTensor, member, None)
-    elif name.startswith("tf.") and tf_export.get_symbol_from_name(name[3:]):  # A table of exported names.
-        op = operator.attrgetter(name[3:])(tf)
     else:
-        return None
+        op = tf_export.get_symbol_from_name(name[3:]) if name.startswith("tf.") else None  # A lookup in one table.
     computes = inspect.isroutine(op) and _COMPUTING_MODULES.fullmatch(op.__module__)
     return op if computes and not _NOT_COMPUTATIONS.search(name) else None
 
 
-class _Unsaveable:
-    """Passes a live object through clone_model, but keeps it out of files."""
+def _bare(op: Any) -> Any:
+    """TensorFlow exports one op under several names, each with its own dispatch and deprecation wrappers."""
+    op = getattr(op, "__func__", op)
+    return inspect.unwrap(op, stop=lambda outer: not re.search(r"\.python\.util\.|\.weak_tensor_ops", _home(outer)))
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
 
-    def get_config(self) -> None:
-        raise ValueError(
-            f"Cannot save an op layer that uses {self.value!r}: a model file holds only tensor computations and "
-            "constants. Move this step into a Layer subclass, or use model.save_weights() or model.export()."
-        )
+def _cannot_save(value: Any) -> Exception:
+    return ValueError(
+        f"Cannot save or clone an op layer that uses {value!r}: its config holds only tensor computations and "
+        "constants. Move this step into a Layer subclass, or use model.save_weights() or model.export()."
+    )
 
 
 def _array_parts(array: Any) -> list[Any]:
@@ -433,7 +438,9 @@ def _encode(value: Any) -> Any:
             return {kind: [_encode(part) for part in take_apart(value)]}
     if isinstance(value, list):
         return [_encode(item) for item in value]
-    return value if value is None or isinstance(value, (str, int, float)) else _Unsaveable(value)
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    raise _cannot_save(value)
 
 
 def _decode(value: Any) -> Any:
@@ -441,8 +448,6 @@ def _decode(value: Any) -> Any:
         return value
     if isinstance(value, list):
         return [_decode(item) for item in value]
-    if isinstance(value, _Unsaveable):
-        return value.value
     if not (isinstance(value, dict) and len(value) == 1 and value.keys() <= _CONSTANTS.keys()):
         raise ValueError(f"Refusing to load an op layer: {value!r} is not a constant.")
     [(kind, parts)] = value.items()
