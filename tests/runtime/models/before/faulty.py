@@ -94,9 +94,9 @@ def output_dtype():
     return Model(x, [best, x * 2])
 
 
-def hidden_by_argmax():
+def hidden_by_threshold():
     x = Input((16, 3))
-    gate = layers.Dense(4, activation="hard_sigmoid")  # hidden_by_argmax
+    gate = layers.Dense(4, activation="hard_sigmoid")  # hidden_by_threshold
     return Model(x, gate(x) > 0.5)
 
 
@@ -132,3 +132,7 @@ class Rigid(Model):
 
 def constructor_without_kwargs():
     return Rigid(), np.arange(6, dtype="float32").reshape(2, 3)
+
+
+def lost_regularizer():
+    return Sequential([Input((3,)), layers.Dense(2, kernel_regularizer="l2")])
