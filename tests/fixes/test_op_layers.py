@@ -45,6 +45,10 @@ def test_ops_equal_their_eager_results(run, keras3):
     run(keras3, "comparisons.compare_with_eager")
 
 
+def test_ops_that_accept_xla_compile(run, keras3):
+    run(keras3, "comparisons.compare_under_xla")
+
+
 def test_ops_reload_in_a_fresh_process(run, keras3):
     run(keras3, "comparisons.save_all_ops")
     run(keras3, "comparisons.compare_reloaded")

@@ -97,6 +97,15 @@ def check_masks_are_dropped_silently():
             np.testing.assert_allclose(call(np.array([[1, 2, 0]])), [[14 / 3]], rtol=1e-6)
 
 
+def check_an_op_that_returns_its_input_leaves_the_mask():
+    ids = keras.Input((3,), dtype="int32")
+    vectors = layers.Embedding(3, 1, mask_zero=True)(ids)
+    model = keras.Model(ids, layers.GlobalAveragePooling1D()(as_layer(tf.cast)(vectors, tf.float32)))
+    model.set_weights([np.array([[3], [1], [2]], "float32")])
+    for call in (model, model.predict_on_batch):
+        np.testing.assert_allclose(call(np.array([[1, 2, 0]])), [[1.5]])
+
+
 def check_mixed_precision_casts_nothing():
     keras.mixed_precision.set_global_policy("mixed_float16")
     x = keras.Input((3,))
@@ -142,6 +151,13 @@ def check_known_sizes_let_dense_build():
     assert model.predict_on_batch(np.ones((2, 5, 3, 4))).shape == (2, 5, 2)
     with expect.raises("scalar"):
         list(batch)
+
+
+def check_backend_ones_of_a_symbolic_shape():
+    x = keras.Input((3,))
+    ones = as_layer(K.ones)(as_layer(K.shape)(x), dtype="int32")
+    assert (layer_name(ones), tuple(ones.shape)) == ("tf.ones", (None, 3))
+    np.testing.assert_array_equal(keras.Model(x, ones)(DATA).numpy(), np.ones((2, 3), "int32"), strict=True)
 
 
 def check_random_sizes_are_not_taken_for_known():

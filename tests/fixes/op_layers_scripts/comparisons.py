@@ -60,6 +60,22 @@ def compare_with_eager():
                 assert_same(name, *(None if part is None else tf.convert_to_tensor(part) for part in pair))
 
 
+def compare_under_xla():
+    inputs = keras_inputs()
+    numeric = {name: x for name, x in vars(inputs).items() if name != "text"}
+    outputs = {
+        name: y
+        for name, y in results(ALL_CASES, inputs).items()
+        if all(layer.supports_jit for layer in keras.Model([*vars(inputs).values()], y).layers)
+    }
+    assert len(outputs) > 50
+    data = {name: vars(eager_inputs())[name] for name in numeric}
+    model = keras.Model(numeric, outputs)
+    got, want = tf.function(model, jit_compile=True, autograph=False)(data), model(data)
+    for name in outputs:
+        np.testing.assert_allclose(got[name], want[name], rtol=1e-5, atol=1e-5, err_msg=name)
+
+
 def save_all_ops():
     model = model_of(ALL_CASES)
     model.save("all.keras")
@@ -86,6 +102,7 @@ NOISE = {
     "op_seed": lambda t: as_layer(tf.random.uniform)(shape(t.x), seed=5),
     "dropout": lambda t: as_layer(tf.nn.dropout)(t.image, 0.5),
     "backend_normal": lambda t: as_layer(K.random_normal)(shape(t.x)),
+    "backend_truncated": lambda t: as_layer(K.truncated_normal)(shape=shape(t.x), seed=None),
     "backend_dropout": lambda t: as_layer(K.dropout)(t.image, 0.5),
 }
 

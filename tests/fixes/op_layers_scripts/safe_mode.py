@@ -71,7 +71,7 @@ def check_no_accepted_raw_op_reaches_outside_its_tensors():
     accepted = [op_def_registry.get(name) for name in dir(tf.raw_ops) if loads(f"tf.raw_ops.{name}")]
     assert len(accepted) > 500
     # TensorFlow marks these as stateful only to keep the optimiser from folding them.
-    unfoldable = {"CheckNumerics", "CheckNumericsV2", "DeepCopy", "Empty", "GuaranteeConst"}
+    unfoldable = {"CheckNumerics", "CheckNumericsV2", "DeepCopy", "GuaranteeConst"}
     for op in accepted:
         random = any(word in op.name for word in ("Random", "Normal", "Multinomial", "SampleDistorted"))
         assert not op.is_stateful or random or op.name in unfoldable, op.name

@@ -57,7 +57,7 @@ def as_layer(op: Any) -> Any:
         template = _map_leaves(take, (args, kwargs))
         if not inputs or _acts_on_container(op, args):
             return op(*args, **kwargs)
-        return _add_layer(_Call(op, *template), inputs)
+        return _add_layer(_as_keras2_ran_it(op, *template), inputs)
 
     return call
 
@@ -124,13 +124,22 @@ class _Call:
     python_result: Any = None  # What the op returned where that holds no tensor, as for K.ndim.
 
 
-def _add_layer(call: _Call, inputs: list[Any]) -> Any:
-    call.kwargs.pop("name", None)  # It never named the layer.
-    if call.op.__module__.startswith("keras."):
-        bound = inspect.signature(call.op).bind(*call.args, **call.kwargs)
+def _as_keras2_ran_it(op: Any, args: Any, kwargs: dict[str, Any]) -> _Call:
+    if op.__module__.startswith("keras."):
+        bound = inspect.signature(op).bind(*args, **kwargs)
+        if op.__name__ in ("zeros", "ones"):  # For a symbolic shape they made no variable.
+            dtype = bound.arguments.get("dtype") or _keras.backend.floatx()
+            return _Call(getattr(tf, op.__name__), (bound.args[0], dtype), {})
         if "seed" in bound.signature.parameters and bound.arguments.get("seed") is None:
-            bound.arguments["seed"] = np.random.randint(10**7)  # Keras 2 drew it once, not on every call.
-            call = _Call(call.op, bound.args, bound.kwargs)
+            bound.arguments["seed"] = np.random.randint(10**7)  # Drawn once, not on every call.
+        args, kwargs = bound.args, bound.kwargs
+    # An op's name never named the layer, and need not be valid in a graph.
+    parameters = [p.name for p in inspect.signature(op).parameters.values() if p.kind < p.KEYWORD_ONLY]
+    args = tuple(None if parameters[index : index + 1] == ["name"] else value for index, value in enumerate(args))
+    return _Call(op, args, {keyword: value for keyword, value in kwargs.items() if keyword != "name"})
+
+
+def _add_layer(call: _Call, inputs: list[Any]) -> Any:
     layer = OpLayer(call, name=_keras2_name(call))
     outputs = layer(inputs[0] if len(inputs) == 1 else inputs)
     if isinstance(outputs, list) and not outputs:
@@ -288,9 +297,10 @@ _XLA_OPS = re.compile(
 def _suits_xla(graph: Any, inputs: list[Any]) -> bool:
     """Keras 3 compiles with XLA unasked, and XLA ignores seeds, lacks many ops and needs sizes in advance."""
     sizes = [x.known_value for x in inputs if hasattr(x, "known_value")]
-    plain = not any(x.dtype == "string" or x.sparse or getattr(x, "ragged", False) for x in inputs)
-    known = not any(size is None or isinstance(size, list) for size in sizes)
-    return plain and known and all(_XLA_OPS.fullmatch(op.type) for op in graph.get_operations())
+    if any(size is None or isinstance(size, list) for size in sizes) or any(getattr(x, "ragged", 0) for x in inputs):
+        return False
+    ops = graph.get_operations()
+    return all(_XLA_OPS.fullmatch(op.type) and tf.string not in [y.dtype for y in op.outputs] for op in ops)
 
 
 # Layer names, which loss dicts and get_layer() rely on
@@ -303,7 +313,7 @@ _INNER_OPS = """
     operator.lt=math.less operator.le=math.less_equal operator.gt=math.greater operator.ge=math.greater_equal
     operator.and_=math.logical_and operator.or_=math.logical_or operator.xor=math.logical_and
     reflected.lt=math.greater reflected.le=math.greater_equal reflected.gt=math.less reflected.ge=math.less_equal
-    reflected.getitem=strided_slice
+    reflected.getitem=strided_slice nn.softmax_cross_entropy_with_logits=nn.softmax_cross_entropy_with_logits_v2
     math.divide=math.truediv math.floordiv=floor_div math.logical_xor=math.logical_and linalg.matvec=squeeze
     nn.moments=squeeze nn.max_pool=nn.max_pool2d activations.mish=math.multiply backend.var=math.reduce_variance
     backend.clip=clip_by_value backend.concatenate=concat backend.permute_dimensions=transpose backend.flatten=reshape
@@ -314,7 +324,7 @@ _INNER_OPS = """
 _RENAMED = dict(pair.split("=") for pair in _INNER_OPS.split())
 _V1_OPS = re.compile(
     r"boolean_mask|floor_div|gather|gather_nd|norm|pad|shape|size|squeeze|transpose"
-    r"|nn\.(conv2d|crelu|sigmoid_cross_entropy_with_logits)"
+    r"|nn\.(conv2d|crelu|sigmoid_cross_entropy_with_logits|softmax_cross_entropy_with_logits_v2)"
 )
 
 
@@ -324,7 +334,7 @@ def _keras2_name(call: _Call) -> str:
         name = _RENAMED.get(f"reflected.{call.op.__name__}", name)
     name = _RENAMED.get(name, name)
     if name.startswith(("backend.", "operator.", "experimental.numpy.")):
-        guesses = (prefix + call.op.__name__ for prefix in ("math.reduce_", "math.", "nn.", ""))
+        guesses = (prefix + call.op.__name__ for prefix in ("math.reduce_", "math.", "nn.", "random.", ""))
         inner = next(filter(None, map(tf_export.get_symbol_from_name, guesses)), None)
         name = tf_export.get_canonical_name_for_symbol(inner) if inner else name.replace("backend", "keras.backend")
     return f"tf.compat.v1.{name}" if _V1_OPS.fullmatch(name) else f"tf.{name}"
@@ -349,13 +359,13 @@ _COMPUTING_MODULES = re.compile(
     r"keras\.src\.(legacy\.backend|activations\.activations)|_operator|tensorflow\.python\.framework\.tensor_conversion"
     r"|tensorflow\.python\.ops\.((gen_)?(array|audio|bincount|bitwise|check|clip|ctc|embedding|histogram|image|linalg"
     r"|manip|math|nn|parsing|ragged_\w+|random|random_crop|set|sort|sparse|special_math|spectral|stateless_random"
-    r"|string)_ops(_impl|_stack|_v2)?|nn_impl|numerics|sets_impl|confusion_matrix|linalg\.linalg_impl"
+    r"|string)_ops(_impl|_stack|_v2)?|nn_impl(_distribute)?|numerics|sets_impl|confusion_matrix|linalg\.linalg_impl"
     r"|losses\.losses_impl|numpy_ops\.np_(array|math)_ops|(ragged|signal)\.\w+)"
 )
 # The few functions of those modules that touch files or state.
 _NOT_COMPUTATIONS = re.compile(
-    r"ImmutableConst|Inplace|Assign|RefIdentity|TensorsMap"
-    r"|backend\..*(variable|_value|update|eval|name_scope)|activations\.(get|.*serialize)"
+    r"ImmutableConst|Inplace|Assign|RefIdentity|TensorsMap|raw_ops\.Empty$"
+    r"|backend\.(.*variable|.*_value|.*update|eval|name_scope|(zeros|ones|eye)$)|activations\.(get|.*serialize)"
 )
 _OPERATORS = re.compile("eq|ne|lt|le|gt|ge|add|sub|mul|truediv|floordiv|mod|pow|matmul|neg|and_|or_|xor|getitem")
 
@@ -393,7 +403,7 @@ def _bare(op: Any) -> Any:
 def _cannot_save(value: Any) -> Exception:
     return ValueError(
         f"Cannot save or clone an op layer that uses {value!r}: its config holds only tensor computations and "
-        "constants. Move this step into a Layer subclass, or use model.save_weights() or model.export()."
+        "constants. Move this step into a Layer subclass, or use model.save_weights()."
     )
 
 
@@ -407,6 +417,7 @@ def _array(dtype: str, shape: list[int], data: Any) -> Any:
     return (np.array(data, object) if dtype == "object" else np.frombuffer(data, dtype)).reshape(shape)
 
 
+_TYPES = {"bool": bool, "int": int, "float": float}
 # Each kind of constant: its type, how it is taken apart, and how it is put together.
 _CONSTANTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "input": (_Input, lambda x: [x.index], _Input),
@@ -421,6 +432,7 @@ _CONSTANTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "complex": (complex, lambda x: [x.real, x.imag], complex),
     "dtype": (tf.DType, lambda x: [x.name], tf.as_dtype),
     "numpy_dtype": (np.dtype, lambda x: [x.name], np.dtype),
+    "type": (type, lambda x: [x.__name__], _TYPES.__getitem__),
     "shape": (tf.TensorShape, lambda x: [None if x.rank is None else x.as_list()], tf.TensorShape),
     "tensor": (tf.__internal__.EagerTensor, lambda x: [x.numpy(), x.dtype], tf.constant),
     "sparse": (tf.SparseTensor, lambda x: [x.indices, x.values, x.dense_shape], tf.SparseTensor),
@@ -431,10 +443,10 @@ _CONSTANTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
 def _encode(value: Any) -> Any:
     if isinstance(value, enum.Enum):
         value = value.value
-    if isinstance(value, type) and issubclass(value, (np.generic, int, float)):
-        value = np.dtype(value) if issubclass(value, np.generic) else tf.as_dtype(value)
+    if isinstance(value, type) and issubclass(value, np.generic):
+        value = np.dtype(value)
     for kind, (cls, take_apart, _) in _CONSTANTS.items():
-        if isinstance(value, cls):
+        if isinstance(value, cls) and (cls is not type or value in _TYPES.values()):
             return {kind: [_encode(part) for part in take_apart(value)]}
     if isinstance(value, list):
         return [_encode(item) for item in value]
