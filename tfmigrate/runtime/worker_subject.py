@@ -114,7 +114,7 @@ class Subject:
                 try:
                     inspect.signature(cls.__init__).bind(layer, **layer.get_config())
                 except Exception as error:
-                    note = f"{cls.__name__} cannot be rebuilt from its get_config(): {brief(error)}"
+                    note = f"{cls.__name__} cannot be rebuilt from its get_config() ({brief(error)})"
                     places[cls] = dataclasses.replace(self._project.place_of(cls.__init__), note=note)
         return list(places.values())
 
