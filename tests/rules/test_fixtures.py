@@ -1,0 +1,121 @@
+"""Every fixture, on real TensorFlow, before and after its fix. See fixtures/README.md."""
+
+import ast
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tfmigrate import api
+from tfmigrate.registry import all_rules
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+MARKER = re.compile(r"# (breaks: manual|breaks: unsafe|breaks|follows|fragile)\b")
+
+
+def fixtures(kind):
+    found = sorted(path for path in FIXTURES.glob(f"*/{kind}/*") if path.suffix == ".py" or (path / "main.py").exists())
+    return pytest.mark.parametrize("fixture", found, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
+
+
+def stage(fixture, folder):
+    if fixture.is_dir():
+        shutil.copytree(fixture, folder)
+    else:
+        folder.mkdir()
+        shutil.copy(fixture, folder / "main.py")
+    return folder / "main.py"
+
+
+def marks(folder):
+    """Each marker's kind, file, and the lines of its statement; of a compound statement, its header."""
+    for path in folder.rglob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        statements = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt)]
+        for number, line in enumerate(text.split("\n"), 1):
+            if found := MARKER.search(line):
+                node = max((it for it in statements if it.lineno <= number <= it.end_lineno), key=lambda it: it.lineno)
+                last = node.body[0].lineno - 1 if hasattr(node, "body") else node.end_lineno
+                yield found[1], path.resolve(), range(node.lineno, max(last, number) + 1)
+
+
+def options(kinds=()):
+    return api.Options(no_cache=True, unsafe_fixes="breaks: unsafe" in kinds)
+
+
+def check(folder):
+    result = api.check(folder, options())
+    assert result.problems == result.notices == []
+    return result.diagnostics
+
+
+def fix(folder, kinds):
+    result = api.fix(folder, options(kinds), write=True)
+    assert result.problems == []
+    return result
+
+
+@fixtures("broken")
+def test_broken_fixture_is_reported_where_it_breaks(fixture, tmp_path):
+    folder = stage(fixture, tmp_path / "code").parent
+    expected, found = list(marks(folder)), check(folder)
+
+    assert fixture.parts[-3].replace("_", "-") in {it.name for it in found}
+    for kind, path, lines in expected:
+        here = [it for it in found if it.path == path and it.line in lines]
+        assert here or kind == "follows", f"nothing is reported at {path.name}:{lines[0]}"
+        assert kind != "breaks: unsafe" or "unsafe" in {it.fix for it in here}
+    unmarked = [it for it in found if not any(it.path == path and it.line in lines for _, path, lines in expected)]
+    assert [it for it in unmarked if it.severity == "error"] == []
+
+
+@fixtures("broken")
+def test_broken_fixture_fails_before_and_runs_after(fixture, tmp_path, keras3):
+    before, after = stage(fixture, tmp_path / "before"), stage(fixture, tmp_path / "after")
+    kinds = {kind for kind, _, _ in marks(before.parent)}
+    assert bool(keras3.run(before)) == any(kind.startswith("breaks") for kind in kinds)
+
+    result = fix(after.parent, kinds)
+
+    assert fix(after.parent, kinds).changes == []
+    if "breaks: manual" in kinds:
+        assert not result.changes or "AssertionError" not in keras3.run(after)
+    else:
+        assert result.diagnostics == []
+        assert keras3.run(after) == ""
+
+
+@fixtures("broken")
+def test_fixed_fixture_runs_on_keras_2(fixture, tmp_path, keras2):
+    main = stage(fixture, tmp_path / "code")
+    kinds = {kind for kind, _, _ in marks(main.parent)}
+    if "breaks: manual" in kinds or "# keras: 3" in main.read_text(encoding="utf-8"):
+        pytest.skip("no fix is owed on Keras 2")
+    fix(main.parent, kinds)
+    assert keras2.run(main) == ""
+
+
+@fixtures("clean")
+def test_clean_fixture_runs_and_gets_no_finding(fixture, tmp_path, keras3):
+    main = stage(fixture, tmp_path / "code")
+    assert check(main.parent) == []
+    assert keras3.run(main) == ""
+
+
+@pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.code)
+def test_rule_has_broken_and_clean_fixtures(rule):
+    folder = FIXTURES / rule.name.replace("-", "_")
+    assert any((folder / "broken").iterdir())
+    assert any((folder / "clean").iterdir())
+
+
+@pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.code)
+def test_documented_example_is_reported_and_fixed_as_shown(rule, tmp_path):
+    blocks = dict(re.findall(r"## (Example|Fixed)\n.*?```python\n(.*?)```", rule.documentation, re.DOTALL))
+    script = tmp_path / "example.py"
+    script.write_text(blocks["Example"], encoding="utf-8")
+
+    assert rule.code in {it.code for it in check(tmp_path)}
+    fix(tmp_path, {"breaks: unsafe"})
+    assert script.read_text(encoding="utf-8") == blocks.get("Fixed", blocks["Example"])

@@ -1,0 +1,127 @@
+"""Evaluate a call, and hand it to whatever knows its callee."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfmigrate.analysis import classes, expressions, functions, iteration, nodes
+from tfmigrate.analysis.facts import Argument, Call
+from tfmigrate.analysis.lattice import join_all
+from tfmigrate.analysis.library import building, dispatch, tracing
+from tfmigrate.analysis.state import Context, Frame
+from tfmigrate.analysis.values import (
+    ANY_KEY,
+    UNKNOWN,
+    Class,
+    Const,
+    Either,
+    Function,
+    Instance,
+    Method,
+    Partial,
+    Symbol,
+    Table,
+    Tensor,
+    Traced,
+    Value,
+    Wrapped,
+    tensors_in,
+)
+
+
+def evaluate_call(frame: Frame, node: nodes.Call) -> Value:
+    callee = expressions.evaluate(frame, node.function)
+    arguments: list[Argument] = []
+    is_open = False
+    for argument in node.arguments:
+        value = expressions.evaluate(frame, argument.value)
+        if not argument.star:
+            arguments.append(Argument(argument.keyword, value, argument))
+        elif argument.star == "*":
+            contents = iteration.contents_of(frame, value, argument.value)
+            is_open = is_open or contents.items is None
+            spread = contents.items if contents.items is not None else [contents.element] * bool(tensors_in(value))
+            arguments.extend([Argument(None, item) for item in spread])
+        elif type(value) is Table:
+            is_open = is_open or ANY_KEY in value.store
+            arguments.extend([Argument(key, item) for key, item in value.store.items() if type(key) is str])
+        else:
+            is_open = True
+    if frame.module.traced:
+        callee = building.apply_trace(frame, node, callee, arguments)
+    return invoke(frame, node, callee, arguments, is_open)
+
+
+def invoke(
+    frame: Frame,
+    node: nodes.Node,
+    callee: Value,
+    arguments: list[Argument],
+    is_open: bool = False,
+    is_wrapped: bool = False,
+    is_indirect: bool = False,
+) -> Value:
+    if type(callee) is Function:
+        return functions.call_function(frame, node, callee, arguments, is_open)
+    if type(callee) is Partial:
+        given = [Argument(None, value) for value in callee.positional]
+        named = {argument.keyword for argument in arguments}
+        preset = [Argument(name, value) for name, value in callee.keywords.items() if name not in named]
+        return invoke(frame, node, callee.callee, [*given, *arguments, *preset], is_open, is_wrapped, True)
+    if type(callee) is Wrapped:
+        return invoke(frame, node, callee.inner, arguments, is_open, True, is_indirect)
+    if type(callee) is Either:
+        choices = [choice for choice in callee.options if type(choice) is not Const]
+        return join_all(frame.run, [invoke(frame, node, it, arguments, is_open, is_wrapped, True) for it in choices])
+
+    run = frame.run
+    call = Call(
+        frame, frame.context, frame.statement, run.entry, node, callee, arguments, is_open, is_wrapped, is_indirect
+    )
+    if type(callee) is Class:
+        call.result = classes.instantiate(frame, call, callee)
+    elif type(callee) is Instance and (method := classes.bound(callee, "__call__")):
+        return invoke(frame, node, method, arguments, is_open)
+    elif type(callee) in (Symbol, Method, Instance):
+        run.facts.add_call(call)
+        call.result = dispatch.call_library(frame, call)
+    elif type(callee) is Traced:
+        run.facts.add_call(call)
+        call.result = tracing.call_traced(frame, call, callee)
+    else:
+        if any(type(argument.value) is Tensor for argument in arguments):
+            run.facts.add_call(call)
+        call.result = building.call_unknown(frame, call)
+    return call.result
+
+
+def call_back(
+    frame: Frame,
+    node: nodes.Node,
+    callee: Value | None,
+    values: Sequence[Value],
+    context: Context | None = None,
+    is_open: bool = False,
+) -> Value:
+    """Make the call that a library makes of a function that it was given."""
+    if callee is None:
+        return UNKNOWN
+    outer = frame.context
+    frame.context = context or outer
+    result = invoke(frame, node, callee, [Argument(None, value) for value in values], is_open, is_indirect=True)
+    frame.context = outer
+    return result
+
+
+def required_parameters(callee: Value | None) -> int:
+    """How many positional arguments a callable needs; one if that is not known."""
+    if type(callee) is Traced:
+        return required_parameters(callee.callee)
+    preset, named = (len(callee.positional), callee.keywords) if type(callee) is Partial else (0, {})
+    function = callee.callee if type(callee) is Partial else callee
+    if type(function) is not Function:
+        return 1
+    needed = [
+        it for it in function.node.parameters if it.kind == "positional" and not it.default and it.name not in named
+    ]
+    return max(len(needed) - preset, 1)

@@ -1,0 +1,107 @@
+"""Define classes, look up their members and create their instances."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfmigrate.analysis import calls, expressions, functions, nodes, statements
+from tfmigrate.analysis.facts import Argument, Call, ClassDefinition
+from tfmigrate.analysis.naming import role_of
+from tfmigrate.analysis.state import Frame, Scope
+from tfmigrate.analysis.values import (
+    CONTENTS,
+    UNKNOWN,
+    Class,
+    Function,
+    Instance,
+    Method,
+    Partial,
+    Symbol,
+    Traced,
+    Value,
+    options,
+)
+
+_PLAIN_BASES = ("builtins.object", "abc.", "typing.")
+
+
+def define(frame: Frame, node: nodes.Class) -> Class:
+    run = frame.run
+    bases = tuple([options(expressions.evaluate(frame, base.value))[0] for base in node.bases if not base.keyword])
+    cls = Class(node, frame.module, bases, Scope(run.store(), frame.scope))
+    # Keeping each class's last appearance puts a shared base after all that inherit it, as Python does.
+    inherited = [ancestor for base in bases if type(base) is Class for ancestor in base.lineage]
+    cls.lineage = (cls, *reversed(dict.fromkeys(reversed(inherited))))
+    outside = [base.library if type(base) is Class else base for base in bases]
+    libraries = [base for base in outside if type(base) is Symbol and not base.name.startswith(_PLAIN_BASES)]
+    if libraries:
+        cls.library = min(libraries, key=lambda base: role_of(base.name) == "other")
+        cls.role = role_of(cls.library.name)
+
+    body = Frame(run, frame.module, cls.scope, frame.context, node, None, frame, frame.depth, frame.hops, defining=cls)
+    statements.execute(body, node.body)
+    if frame.module is run.root and node not in run.seen:
+        run.seen.add(node)
+        run.defined.append(cls)
+        run.facts.add(ClassDefinition(frame, frame.context, node, run.entry, node, cls))
+    return cls
+
+
+def lookup(lineage: Sequence[Class], name: str) -> Value | None:
+    for cls in lineage:
+        if (found := cls.scope.store.get(name)) is not None:
+            return found
+    return None
+
+
+def bind(instance: Value, member: Value) -> Value:
+    if type(member) is Traced and member.callee:
+        return Traced(member.tracing, bind(instance, member.callee))
+    if type(member) is not Function or member.binding == "staticmethod":
+        return member
+    if member.binding == "classmethod":
+        return Partial(member, ((instance.cls if type(instance) is Instance else None) or UNKNOWN,))
+    return Partial(member, (instance,))
+
+
+def bound(instance: Instance, name: str) -> Value | None:
+    """A method that the project defines for the instance."""
+    found = lookup(instance.cls.lineage, name) if instance.cls else None
+    return bind(instance, found) if found else None
+
+
+def new_instance(frame: Frame, cls: Class, created: Call | None = None) -> Instance:
+    return Instance(cls, cls.library, cls.role, frame.run.store(), created)
+
+
+def instantiate(frame: Frame, call: Call, cls: Class) -> Instance:
+    instance = new_instance(frame, cls, call)
+    if cls.library:
+        frame.run.facts.add_call(call)
+    initializer = lookup(cls.lineage, "__init__")
+    if type(initializer) is Function:
+        arguments = [Argument(None, instance), *call.arguments]
+        functions.call_function(frame, call.node, initializer, arguments, call.is_open, creates=instance)
+    elif cls.library:
+        calls.invoke(frame, call.node, Method(instance, "__init__"), call.arguments)
+    else:
+        fields = [name for it in reversed(cls.lineage) for name in _declared_fields(it)]
+        fill_fields(frame, instance, fields, call)
+    return instance
+
+
+def _declared_fields(cls: Class) -> list[str]:
+    """The fields of a dataclass or named tuple."""
+    targets = [
+        statement.target if isinstance(statement, nodes.Declare) else statement.targets[0]
+        for statement in cls.node.body
+        if isinstance(statement, nodes.Declare | nodes.Assign)
+    ]
+    return [target.id for target in targets if type(target) is nodes.Name]
+
+
+def fill_fields(frame: Frame, instance: Instance, fields: Sequence[str], call: Call) -> None:
+    given = dict(zip(fields, call.positional, strict=False)) | call.keywords
+    # A default may be overridden by code that the analysis does not see, such as a configuration file.
+    instance.store.update({name: given.get(name, UNKNOWN) for name in (*fields, *given)}.items())
+    instance.store[CONTENTS] = frame.run.items("tuple", [instance.store[name] for name in fields])

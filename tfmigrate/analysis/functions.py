@@ -1,0 +1,238 @@
+"""Define the project's functions, and follow calls into them.
+
+A function is run for each call, so that what it is given decides what it does. Cost stays bounded because calls that
+look alike share a summary, and because only tensors and datasets are followed far into other modules.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import partial
+
+from msgspec.structs import replace
+
+from tfmigrate.analysis import calls, expressions, nodes, statements
+from tfmigrate.analysis.branching import Exit
+from tfmigrate.analysis.facts import Argument
+from tfmigrate.analysis.lattice import join, signature, widen
+from tfmigrate.analysis.library import building, hints
+from tfmigrate.analysis.state import Context, Frame, Mode, Scope
+from tfmigrate.analysis.values import (
+    ANY_KEY,
+    NONE,
+    UNKNOWN,
+    Dataset,
+    Function,
+    Instance,
+    Kind,
+    Symbol,
+    Tensor,
+    Traced,
+    Unknown,
+    Value,
+    keras_tensor_in,
+    leaves,
+)
+
+DEEPEST_CALL = 100
+MOST_STEPS = 400_000
+_RUNS_PER_SIGNATURE = 2
+_MOST_SIGNATURES = 8
+_MOST_IDLE_HOPS = 2
+_BINDINGS = {
+    "builtins.staticmethod": "staticmethod",
+    "builtins.classmethod": "classmethod",
+    "builtins.property": "property",
+    "functools.cached_property": "property",
+}
+
+
+def define(frame: Frame, node: nodes.Function) -> Value:
+    run, context = frame.run, frame.context
+    defaults = {it.name: expressions.evaluate(frame, it.default) for it in node.parameters if it.default}
+    closure = frame.scope.parent if frame.defining and frame.scope is frame.defining.scope else frame.scope
+    function = Function(node, frame.module, closure or frame.scope, defaults, frame.defining)
+    function.is_converted = context.is_graph and context.autograph
+    result: Value = function
+    for decorator in reversed(node.decorators):
+        if type(decorator) is nodes.Attribute and decorator.name in ("setter", "deleter"):
+            return expressions.evaluate(frame, decorator.base)
+        result = _decorate(frame, decorator, function, result)
+    if frame.module is run.root and not frame.defining and node not in run.seen:
+        run.seen.add(node)
+        run.defined.append(result)
+        run.defined_in[node] = context
+    return result
+
+
+def _decorate(frame: Frame, node: nodes.Expression, function: Function, value: Value) -> Value:
+    """Apply the decorators that change how a function runs. Any other is taken to pass its arguments on."""
+    if frame.module is not frame.run.root and not _may_trace(frame.module.text(node)):
+        return value
+    decorator = expressions.evaluate(frame, node)
+    if type(decorator) is Symbol and decorator.name in _BINDINGS:
+        function.binding = _BINDINGS[decorator.name]  # type: ignore[assignment]
+    elif type(decorator) is Traced or (type(decorator) is Symbol and decorator.name.startswith("tf.")):
+        decorated = calls.invoke(frame, node, decorator, [Argument(None, value)])
+        return decorated if type(decorated) is Traced else value
+    return value
+
+
+def _may_trace(decorator: str) -> bool:
+    return "function" in decorator or "convert" in decorator or "(" not in decorator
+
+
+def call_function(
+    frame: Frame,
+    node: nodes.Node,
+    function: Function,
+    arguments: list[Argument],
+    is_open: bool,
+    creates: Instance | None = None,
+) -> Value:
+    run, context = frame.run, frame.context
+    values = [argument.value for argument in arguments]
+    tensor = keras_tensor_in(*values)
+    hops = frame.hops + (function.module is not frame.module)
+    if function.node in run.active or (hops > _MOST_IDLE_HOPS and not tensor and not _is_worth_following(values, hops)):
+        return building.unfollowed(frame, node, values)
+
+    key: Hashable = (function.node, context.mode, context.autograph, context.is_certain, context.mapped_by is None)
+    detail = (
+        key,
+        function.closure if function.closure.parent else None,
+        *[(it.keyword, signature(it.value)) for it in arguments],
+    )
+    if detail not in run.summaries and run.variety[key] >= _MOST_SIGNATURES:
+        detail = (key, tensor and tensor.is_likely)
+    results = run.summaries.get(detail)
+    if results is None:
+        results = run.summaries[detail] = []
+        run.variety[key] += 1
+    if len(results) >= _RUNS_PER_SIGNATURE:
+        return _reuse(frame, results[-1], creates)
+    if run.steps > MOST_STEPS:
+        run.give_up(run.root, run.root.tree, f"calls were not followed beyond {MOST_STEPS:,} steps of analysis")
+        return building.unfollowed(frame, node, values)
+
+    variables = _bind(frame, node, function, arguments, is_open)
+    _note_caller(frame, function, tensor is not None)
+    inner = _context_for(frame, node, function)
+    if frame.depth >= DEEPEST_CALL:
+        run.give_up(function.module, function.node, f"results of calls more than {DEEPEST_CALL} deep were not followed")
+        run.pending.append(partial(run_function, replace(frame, depth=0), function, variables, inner, hops))
+        return building.unfollowed(frame, node, values)
+    result = run_function(frame, function, variables, inner, hops)
+    results.append(creates or result)
+    if type(result) is Tensor and result.kind is Kind.KERAS and not tensor:
+        return replace(result, trail=frame.trail(node, f"it is returned by {function.label}", result.trail))
+    return result
+
+
+def _is_worth_following(values: list[Value], hops: int) -> bool:
+    for value in values:
+        for leaf in leaves(value):
+            if type(leaf) is Dataset:
+                return True
+            if type(leaf) is Tensor and (leaf.batched_by or leaf.stands_for or leaf.layout == "sparse"):
+                return True
+            if type(leaf) is Tensor and leaf.kind is Kind.SYMBOLIC and hops <= 2 * _MOST_IDLE_HOPS:
+                return True
+    return False
+
+
+def _reuse(frame: Frame, summary: Value, creates: Instance | None) -> Value:
+    if creates is not None and type(summary) is Instance:
+        creates.store.update([(name, widen(frame.run, value)) for name, value in summary.store.items()])
+    return widen(frame.run, summary)
+
+
+def _note_caller(frame: Frame, function: Function, has_keras_tensor: bool) -> None:
+    run = frame.run
+    says_something = has_keras_tensor or frame.context.mode is not Mode.UNKNOWN
+    # Tests feed a library data, whatever its users will feed it.
+    if says_something and (function.module is run.root or frame.context.is_graph or not run.root.is_test):
+        run.callers.add((function.key, run.entry.key if run.entry else "", has_keras_tensor))
+
+
+def _context_for(frame: Frame, node: nodes.Node, function: Function) -> Context:
+    context = frame.context
+    if not context.is_graph:
+        return context
+    autograph = context.autograph or function.is_converted
+    if autograph and not function.node.name and not function.is_converted and _has_twin(function):
+        autograph = False
+    is_direct = type(node) is nodes.Call and (context.trail is None or context.trail.node is not node)
+    trail = frame.trail(node, f"{function.label} is called there", context.trail) if is_direct else context.trail
+    return replace(context, autograph=autograph, trail=trail)
+
+
+def _has_twin(function: Function) -> bool:
+    """AutoGraph cannot tell two lambdas with the same parameters on one line apart, and converts neither."""
+    code, node = function.module.code, function.node
+    start, end = code.rfind("\n", 0, node.start) + 1, code.find("\n", node.start) % (len(code) + 1)
+    if code.count("lambda", start, end) < 2:
+        return False
+    names = [parameter.name for parameter in node.parameters]
+    return any(
+        type(other) is nodes.Function
+        and other is not node
+        and not other.name
+        and start <= other.start < end
+        and [parameter.name for parameter in other.parameters] == names
+        for other in nodes.walk(function.module.tree)
+    )
+
+
+def _bind(
+    frame: Frame, node: nodes.Node, function: Function, arguments: list[Argument], is_open: bool
+) -> dict[str, Value]:
+    run = frame.run
+    positional = [argument.value for argument in reversed(arguments) if argument.keyword is None]
+    keywords: dict[str, Value] = {argument.keyword: argument.value for argument in arguments if argument.keyword}
+    variables: dict[str, Value] = {}
+    for parameter in function.node.parameters:
+        name = parameter.name
+        value: Value
+        if parameter.kind == "*":
+            rest, positional = positional[::-1], []
+            value = run.items("tuple", rest)
+            if is_open:
+                value = join(run, value, run.items("tuple", None))
+        elif parameter.kind == "**":
+            value = table = run.table(keywords)
+            table.store.update([(ANY_KEY, UNKNOWN)] * is_open)
+        elif positional and parameter.kind == "positional":
+            value = positional.pop()
+        elif name in keywords:
+            value = keywords.pop(name)
+        else:
+            value = function.defaults.get(name, UNKNOWN)
+            # A decorator may supply the argument, as dependency injectors do.
+            value = join(run, value, UNKNOWN) if is_open or function.node.decorators else value
+        if type(value) is Tensor and value.kind is Kind.KERAS:
+            value = replace(value, trail=frame.trail(node, f"it is passed to {function.label}", value.trail))
+        elif type(value) is Unknown and parameter.annotation:
+            value = hints.declared(frame, function, parameter) or value
+        variables[name] = value
+    return variables
+
+
+def run_function(caller: Frame, function: Function, variables: dict[str, Value], context: Context, hops: int) -> Value:
+    run, node = caller.run, function.node
+    scope = Scope(run.store(), function.closure)
+    scope.store.update(variables.items())
+    frame = Frame(run, function.module, scope, context, node, function, caller, caller.depth + 1, hops)
+    frame.receiver = variables[node.parameters[0].name] if function.owner and node.parameters else None
+    run.has_run.add(node)
+    run.active.add(node)
+    loop_depth, run.loop_depth = run.loop_depth, 0
+    exit_ = statements.execute(frame, node.body)
+    run.loop_depth = loop_depth
+    run.active.discard(node)
+    if node.is_generator:
+        return run.items("iterator", None, frame.result or UNKNOWN)
+    if frame.result is None:
+        # An empty or raising body is usually a placeholder for a subclass's.
+        return UNKNOWN if exit_ is Exit.RAISE or function.owner else NONE
+    return frame.result

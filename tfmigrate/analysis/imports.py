@@ -1,0 +1,112 @@
+"""Resolve imports: to the project's modules, which run when they are first needed, or to outside symbols."""
+
+from __future__ import annotations
+
+import builtins
+import os
+
+from tfmigrate.analysis import nodes, statements
+from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis.facts import SymbolUse
+from tfmigrate.analysis.lattice import join_all
+from tfmigrate.analysis.naming import WRAPPER_MODULE, WRAPPERS, symbol
+from tfmigrate.analysis.state import EAGER, Frame, Module, Run, Scope
+from tfmigrate.analysis.values import UNKNOWN, Const, Either, Lazy, ModuleRef, Symbol, Value
+
+_BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
+_LONGEST_REEXPORT = 50
+
+
+def run_module(run: Run, module: Module) -> Scope:
+    if scope := run.scopes.get(module.path):
+        return scope
+    scope = run.scopes[module.path] = Scope(run.store(), None)
+    scope.store["__name__"] = Const("__main__" if module is run.root else "imported")
+    entry, run.entry = run.entry, None
+    statements.execute(Frame(run, module, scope, EAGER, module.tree, hops=module is not run.root), module.tree.body)
+    run.entry = entry
+    return scope
+
+
+def execute_import(frame: Frame, node: nodes.Import) -> None:
+    for alias in node.names:
+        if node.module is None:
+            value = module_named(frame, node.bound_path(alias))
+            named = module_named(frame, alias.name)
+        else:
+            source = module_named(frame, node.module)
+            value = named = source if alias.name == "*" else _imported_member(frame, source, alias.name)
+            if alias.name in WRAPPERS and node.module.rpartition(".")[2].startswith(WRAPPER_MODULE):
+                value = WRAPPERS[alias.name]
+        if type(named) is Symbol:
+            note_use(frame, alias, named)
+        if alias.name == "*":
+            frame.scope.stars += (value,)
+        else:
+            statements.bind(frame, node.bound_name(alias), value)
+
+
+def note_use(frame: Frame, node: nodes.Node, used: Symbol) -> None:
+    if used.name.startswith(("keras", "tfa")) and frame.module is frame.run.root:
+        frame.run.facts.add(SymbolUse(frame, frame.context, frame.statement, frame.run.entry, node, used))
+
+
+def module_named(frame: Frame, dotted: str) -> Value:
+    if location := frame.run.library.locate(frame.module.path, dotted):
+        return ModuleRef(location)
+    return UNKNOWN if dotted.startswith(".") else outside(frame, dotted)
+
+
+def outside(frame: Frame, path: str) -> Symbol:
+    return symbol(path, frame.run.library.keras_version == 2, frame.module.on_keras2)
+
+
+def _imported_member(frame: Frame, source: Value, name: str) -> Value:
+    if type(source) is ModuleRef:
+        return Lazy(source, name)
+    return outside(frame, f"{source.path}.{name}") if type(source) is Symbol else UNKNOWN
+
+
+def member(frame: Frame, package: ModuleRef, name: str, depth: int = 0) -> Value | None:
+    """What `package.name` is: something that the module binds, or else a submodule."""
+    module = frame.run.library.module_at(package.location)
+    found = _global(frame, run_module(frame.run, module), name, depth + 1) if module else None
+    if found is None and frame.run.library.has(location := os.path.join(package.location, name)):
+        return ModuleRef(location)
+    return found
+
+
+def _global(frame: Frame, scope: Scope, name: str, depth: int) -> Value | None:
+    if depth > _LONGEST_REEXPORT:
+        return None
+    found = scope.store.get(name)
+    if type(found) is Lazy:
+        # `from . import part` in a package's own __init__ names the submodule.
+        is_circular = found.name == name and frame.run.scopes.get(os.path.join(found.module.location, "__init__.py"))
+        return None if is_circular is scope else member(frame, found.module, found.name, depth)
+    return from_stars(frame, scope, name, depth) if found is None else resolved(frame, found, depth)
+
+
+def resolved(frame: Frame, value: Value, depth: int = 0) -> Value:
+    if type(value) is Lazy:
+        return member(frame, value.module, value.name, depth) or UNKNOWN
+    if type(value) is Either and any(type(option) is Lazy for option in value.options):
+        return join_all(frame.run, [resolved(frame, option, depth) for option in value.options])
+    return value
+
+
+def from_stars(frame: Frame, scope: Scope, name: str, depth: int = 0) -> Value | None:
+    stars, scope.stars = scope.stars, ()  # so that modules which star-import each other are searched once
+    try:
+        for source in reversed(stars):
+            if type(source) is Symbol and symbols.exports(source.name, name):
+                return outside(frame, f"{source.path}.{name}")
+            if type(source) is ModuleRef and (found := member(frame, source, name, depth)):
+                return found
+        return None
+    finally:
+        scope.stars = stars
+
+
+def builtin(name: str) -> Value:
+    return _BUILTINS.get(name, UNKNOWN)

@@ -1,0 +1,97 @@
+"""The shape of `tensor[...]`.
+
+A slice's length is the difference of its bounds, so `x[:a]`, `x[a:b]` and `x[b:]` add up to the length of `x`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfmigrate.analysis import subscripts
+from tfmigrate.analysis.library import tensors
+from tfmigrate.analysis.shapes import SCALAR, Dim, Shape, Size, all_static
+from tfmigrate.analysis.state import Frame
+from tfmigrate.analysis.values import Const, Kind, Python, Symbol, Tensor, Value, constant, integer, is_none, tensors_in
+
+
+def index_tensor(frame: Frame, base: Tensor, indices: Sequence[subscripts.Index]) -> Tensor:
+    parts = [part for index in indices for part in (index if isinstance(index, tuple) else (index,))]
+    result = tensors.derived(frame, tensors.dominant([base, *tensors_in(*parts)]), is_op=False)
+    result.marks = base.marks
+    first = indices[0]
+    if base.may_be_nest and len(indices) == 1:
+        result.may_be_nest = True
+        if not isinstance(first, tuple) and type(constant(first)) is str:
+            result.batched_by = base.batched_by
+        return result
+    result.dtype, result.stands_for = base.dtype, base.stands_for
+    result.known_shape = _indexed_shape(tensors.shape_of(base), indices)
+    if isinstance(first, tuple) or _is_ellipsis(first):
+        result.batched_by = base.batched_by
+    if type(base.content) is Shape and len(indices) == 1:
+        _carry_sizes(result, base.content, first)
+    return result
+
+
+def _carry_sizes(result: Tensor, sizes: Shape, index: subscripts.Index) -> None:
+    if isinstance(index, tuple):
+        result.content = subscripts.sliced_shape(sizes, index)
+        return
+    axis = integer(index)
+    result.content = dim = Dim.unknown(sizes.static or None) if axis is None else sizes.dim(axis)
+    result.known_shape = SCALAR
+    result.is_readable = dim.static if result.kind is Kind.SYMBOLIC else None
+
+
+def _is_ellipsis(index: subscripts.Index) -> bool:
+    return type(index) is Const and index.value is ...
+
+
+def _is_new_axis(index: subscripts.Index) -> bool:
+    return (type(index) is Const and index.value is None) or (type(index) is Symbol and index.name.endswith(".newaxis"))
+
+
+def _indexed_shape(shape: Shape, indices: Sequence[subscripts.Index]) -> Shape:
+    axis = 0
+    for position, index in enumerate(indices):
+        if isinstance(index, tuple):
+            shape = shape.with_dim(axis, _sliced(shape.dim(axis), index))
+            axis += 1
+        elif _is_new_axis(index):
+            shape = shape.inserting(axis, Dim.of(1))
+            axis += 1
+        elif _is_ellipsis(index):
+            remaining = sum(not _is_new_axis(later) for later in indices[position + 1 :])
+            axis = -max(remaining, 1) if shape.rank is None else shape.rank - remaining
+        elif _is_position(index):
+            shape = shape.without(axis)
+        else:
+            return Shape.unknown()
+    return shape
+
+
+def _is_position(index: Value) -> bool:
+    if type(index) is Tensor:
+        return index.rank == 0 or (index.rank is None and index.dtype != "bool" and index.kind is Kind.SYMBOLIC)
+    return integer(index) is not None or type(index) is Python
+
+
+def _sliced(dim: Dim, bounds: subscripts.Bounds) -> Dim:
+    known = bounds.known()
+    if known and dim.value is not None:
+        return Dim.of(len(range(dim.value)[known]))
+    if is_none(bounds.lower) and is_none(bounds.upper) and constant(bounds.step, 0) in (None, 1, -1):
+        return dim
+    given = [tensors.dim_from(bound) for bound in bounds if not is_none(bound)]
+    static = all_static([dim.static, *(bound.static for bound in given)])
+    if not is_none(bounds.step):
+        return Dim.unknown(static)
+    return Dim(_offset(dim, bounds.upper, dim.size) - _offset(dim, bounds.lower, Size()), static)
+
+
+def _offset(dim: Dim, bound: Value, default: Size) -> Size:
+    if is_none(bound):
+        return default
+    size = tensors.dim_from(bound).size
+    counts_from_end = size.has_one_sign and size.constant + sum(factor for _, factor in size.terms) < 0
+    return dim.size + size if counts_from_end else size

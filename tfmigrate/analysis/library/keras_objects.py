@@ -1,0 +1,210 @@
+"""Keras objects: how they are made, and what their attributes and methods give."""
+
+from __future__ import annotations
+
+from tfmigrate.analysis import calls, conditions, iteration, nodes
+from tfmigrate.analysis.facts import Call
+from tfmigrate.analysis.lattice import map_leaves
+from tfmigrate.analysis.library import building, keras_calls, tensors
+from tfmigrate.analysis.library.handlers import handles
+from tfmigrate.analysis.naming import symbol
+from tfmigrate.analysis.shapes import Dim, Shape
+from tfmigrate.analysis.state import Frame, Mode
+from tfmigrate.analysis.values import (
+    UNKNOWN,
+    Contents,
+    Instance,
+    Items,
+    Kind,
+    Method,
+    Role,
+    StaticShape,
+    Symbol,
+    Tensor,
+    Unknown,
+    Value,
+    is_none,
+    option,
+)
+
+# What a model remembers, under keys that no attribute can have.
+INPUTS, OUTPUTS, LAYERS, OPTIMIZER, FUNCTION = "(inputs)", "(outputs)", "(layers)", "(optimizer)", "(function)"
+_GRAPH_ENDS = ("input", "output", "inputs", "outputs")
+
+
+def is_keras2(instance: Instance) -> bool:
+    return bool(instance.library and instance.library.is_keras2)
+
+
+def _like(frame: Frame, other: Instance | None, name: str, role: Role) -> Instance:
+    """An object that belongs to another, and of which only the kind is known."""
+    on_keras2 = (
+        is_keras2(other)
+        if other
+        else frame.module.on_keras2 or frame.run.library.keras_version == 2 or "tf_keras" in frame.module.code
+    )
+    return Instance(None, symbol(name, on_keras2), role, frame.run.store())
+
+
+def some_layer(frame: Frame, model: Instance | None) -> Instance:
+    return _like(frame, model, "keras.layers.Layer", "layer")
+
+
+def create(frame: Frame, call: Call, cls: Symbol, role: Role) -> Instance:
+    instance = Instance(None, cls, role, frame.run.store(), call)
+    _initialize(frame, call, instance)
+    return instance
+
+
+def _initialize(frame: Frame, call: Call, instance: Instance) -> None:
+    name = instance.library.name if instance.library else ""
+    if name == "keras.Sequential":
+        frame.run.write(instance.store, LAYERS, frame.run.items("list", []))
+        given = call.value(0, "layers")
+        contents = Contents(()) if is_none(given) else iteration.contents_of(frame, given or UNKNOWN)
+        for layer in (UNKNOWN, contents.element) if contents.items is None else contents.items:
+            _add_layer(frame, call, instance, layer)
+    elif instance.role == "model":
+        inputs, outputs = call.value(0, "inputs"), call.value(1, "outputs")
+        if name == "keras.Model" and inputs and outputs:
+            frame.run.write(instance.store, INPUTS, inputs)
+            frame.run.write(instance.store, OUTPUTS, outputs)
+            if not is_keras2(instance) and building.may_be_building(frame, inputs):
+                building.suppose(frame, call.node, inputs, "it is the input of a functional model")
+    elif instance.role == "layer":
+        if name == "keras.layers.Lambda":
+            frame.run.write(instance.store, FUNCTION, call.value(0, "function") or UNKNOWN)
+        keras_calls.trace_activation(frame, call, instance)
+
+
+def _add_layer(frame: Frame, call: Call, model: Instance, layer: Value) -> None:
+    """A Sequential model that knows its input calls each layer as it is added."""
+    if layers := option(model.store.get(LAYERS), Items):
+        iteration.extend(frame, layers, Contents((layer,)))
+    current = model.store.get(OUTPUTS)
+    if type(layer) is Tensor:
+        frame.run.write(model.store, INPUTS, layer)
+        frame.run.write(model.store, OUTPUTS, layer)
+        return
+    made = layer.created if type(layer) is Instance else None
+    if current is None and made and (shape := made.value(None, "input_shape", "shape")):
+        current = _input(frame, made, tensors.shape_from(shape).inserting(0, Dim.of(None)), is_keras2(model))
+    if current is not None:
+        frame.run.write(model.store, OUTPUTS, calls.call_back(frame, call.node, layer, [current]))
+
+
+def _input(frame: Frame, call: Call, shape: Shape | None, on_keras2: bool) -> Tensor:
+    dtype = call.value(None, "dtype")
+    trail = frame.trail(call.node, "the KerasTensor is created by keras.Input")
+    return Tensor(
+        Kind.KERAS2 if on_keras2 else Kind.KERAS, tensors.dtype_from(dtype) if dtype else "float32", shape, trail
+    )
+
+
+@handles("keras.Input", "keras.KerasTensor")
+def _keras_input(frame: Frame, call: Call) -> Value:
+    assert type(call.callee) is Symbol
+    shape, batch = call.value(0, "shape"), call.value(1, "batch_size")
+    if whole := call.value(None, "batch_shape") or (shape if call.name == "keras.KerasTensor" else None):
+        known = tensors.shape_from(whole)
+    else:
+        known = tensors.shape_from(shape).inserting(
+            0, Dim.of(None) if is_none(batch) else tensors.dim_from(batch or UNKNOWN)
+        )
+    tensor = _input(frame, call, known, call.callee.is_keras2)
+    if call.is_open or len(call.positional) > 2 or call.argument(None, "tensor", "type_spec"):
+        tensor.dtype = tensor.known_shape = None
+    if conditions.truth(call.value(None, "sparse") or UNKNOWN):
+        tensor.layout = "sparse"
+    return tensor
+
+
+@handles(
+    "keras.models.load_model", "keras.saving.load_model", "keras.models.clone_model", "keras.models.model_from_json"
+)
+def _loaded_model(frame: Frame, call: Call) -> Value:
+    assert type(call.callee) is Symbol
+    return Instance(None, symbol("keras.Model", call.callee.is_keras2), "model", frame.run.store(), call)
+
+
+@handles("keras.backend.int_shape")
+def _int_shape(frame: Frame, call: Call) -> Value:
+    return tensors.sizes_of(frame, tensors.shape_of(call.first()), "tuple")
+
+
+def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> Value:
+    run, store = frame.run, instance.store
+    if instance.role in ("layer", "model") and name in _GRAPH_ENDS:
+        kind = Kind.KERAS2 if is_keras2(instance) else Kind.KERAS
+        tensor = Tensor(
+            kind, trail=frame.trail(node, f"the {name} of a {instance.role} is a KerasTensor"), may_be_nest=True
+        )
+        if name.endswith("s"):
+            tensor.may_be_nest = False
+            return run.items("list", None, tensor)
+        known = store.get(INPUTS if name == "input" else OUTPUTS)
+        return known if type(known) is Tensor and known.kind is kind and not known.is_likely else tensor
+    if instance.role == "model" and name == "layers":
+        return run.items("list", None, some_layer(frame, instance))
+    if instance.role == "model" and name == "optimizer":
+        return option(store.get(OPTIMIZER), Instance) or _like(
+            frame, instance, "keras.optimizers.Optimizer", "optimizer"
+        )
+    if instance.role == "callback" and name == "model":
+        return _like(frame, instance, "keras.Model", "model")
+    return (
+        Method(instance, name)
+        if frame.module.code.startswith("(", node.end) or type(node) is not nodes.Attribute
+        else UNKNOWN
+    )
+
+
+def attribute_of_unknown(frame: Frame, node: nodes.Node, base: Unknown, name: str) -> Value | None:
+    if name not in _GRAPH_ENDS or type(node) is not nodes.Attribute or frame.context.is_graph:
+        return None
+    owner = node.base
+    if type(owner) is nodes.Subscript and type(owner.base) is nodes.Attribute and owner.base.name == "layers":
+        found = attribute(frame, node, some_layer(frame, None), name)
+        return map_leaves(
+            frame.run,
+            found,
+            lambda leaf: (
+                building.likely(leaf.trail) if type(leaf) is Tensor and leaf.kind is Kind.KERAS and leaf.trail else leaf
+            ),
+        )
+    if frame.context.mode is not Mode.UNKNOWN:
+        return None
+    # Whether it is a model's shows in how the value is used.
+    mark = f"{frame.module.text(owner)}.{name}"
+    evidence = frame.run.building_parameters.get(mark)
+    return building.likely(evidence) if evidence else Unknown(frozenset({mark}))
+
+
+def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
+    name, role = call.method, instance.role
+    if name == "__init__":
+        _initialize(frame, call, instance)
+    elif role in ("layer", "model") and name in ("__call__", "call"):
+        return (
+            keras_calls.call_object(frame, call, instance) if name == "__call__" else building.call_unknown(frame, call)
+        )
+    elif role in ("layer", "model", "metric") and name in ("add_weight", "add_variable"):
+        return Tensor(Kind.VARIABLE, producer=call)
+    elif role in ("layer", "model") and name == "compute_output_shape":
+        return StaticShape(
+            Shape.unknown(), not is_keras2(instance), trail=frame.trail(call.node, "the shape is computed by a layer")
+        )
+    elif role == "model" and name == "add":
+        _add_layer(frame, call, instance, call.first())
+    elif role == "model" and name == "get_layer":
+        return some_layer(frame, instance)
+    elif role == "model" and name == "compile":
+        frame.run.write(instance.store, OPTIMIZER, call.value(0, "optimizer") or UNKNOWN)
+        return keras_calls.compile_model(frame, call, instance)
+    elif role == "model" and name in keras_calls.STEPS:
+        return keras_calls.run_model(frame, call, instance)
+    elif role in ("layer", "model") and name == "build":
+        return UNKNOWN
+    elif role == "other":
+        return building.unfollowed(frame, call.node, call.positional[:1])
+    return UNKNOWN

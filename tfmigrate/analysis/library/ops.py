@@ -1,0 +1,66 @@
+"""Calls of TensorFlow ops, and of the `keras.backend` functions built on them."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from tfmigrate.analysis.api import names
+from tfmigrate.analysis.facts import Call
+from tfmigrate.analysis.library import building, op_results, tensors
+from tfmigrate.analysis.state import Frame
+from tfmigrate.analysis.values import Kind, Tensor, Value, marks_of, tensors_in
+
+_BACKEND = "keras.backend."
+_TENSOR_CLASSES = ("tf.SparseTensor", "tf.RaggedTensor.from_", "tf.raw_ops.")
+
+
+def group(name: str) -> frozenset[str]:
+    return names("ops", name, prefix="tf.")
+
+
+@cache
+def is_op(name: str) -> bool:
+    """Whether the function computes on tensors with TensorFlow, and so cannot take a KerasTensor."""
+    namespace, _, last = name.rpartition(".")
+    if namespace == "keras.backend":
+        return last[0].islower() and last not in names("ops", "backend", "not_ops")
+    if namespace == "keras.activations":
+        return last in names("ops", "activations", "raw")
+    if name.startswith(_TENSOR_CLASSES) or name in group("other_ops"):
+        return True
+    is_op_namespace = namespace == "tf" or namespace in group("namespaces")
+    return is_op_namespace and last[0].islower() and name not in group("not_ops")
+
+
+def is_wrappable(name: str) -> bool:
+    return name not in group("not_wrappable") and name not in names("ops", "backend", "not_wrappable", prefix=_BACKEND)
+
+
+@cache
+def modelled_as(name: str) -> str:
+    """The TensorFlow op whose arguments and result this function shares."""
+    last = name.removeprefix(_BACKEND)
+    if last in names("ops", "backend", "same_as"):
+        return f"tf.{last}"
+    return f"tf.reduce_{last}" if last in names("ops", "backend", "reductions") else name
+
+
+def call_op(frame: Frame, call: Call) -> Value:
+    return op_results.describe(frame, call, modelled_as(call.name), result_of(frame, call))
+
+
+def result_of(frame: Frame, call: Call) -> Tensor:
+    """The op's result, as far as its arguments' kinds decide it."""
+    if frame.module.assumes_keras_tensors:
+        building.assume_arguments(frame, call)
+    operands = tensors_in(*call.values)
+    result = tensors.derived(frame, tensors.dominant(operands))
+    result.producer = call
+    # A parameter's name follows only the first argument: the others are as often sizes and options.
+    result.marks = marks_of(call.first())
+    for operand in operands:
+        if operand.marks and not operand.marks <= result.marks:
+            result.marks |= {mark for mark in operand.marks if type(mark) is not str}
+    if result.kind is Kind.SYMBOLIC and result.trail is None:
+        result.trail = frame.trail(call.node, "the tensor is computed there")
+    return result

@@ -1,0 +1,91 @@
+"""Strings: their value where it is constant, else the parts that they are joined from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from tfmigrate.analysis import conditions, iteration, nodes
+from tfmigrate.analysis.facts import Call
+from tfmigrate.analysis.library.handlers import handles
+from tfmigrate.analysis.state import Frame
+from tfmigrate.analysis.values import UNKNOWN, Const, Items, Python, Value, constant
+
+_MOST_PARTS = 16
+_LONGEST_FOLDED = 1000
+_FOLDED_METHODS = frozenset(
+    ("lower upper strip lstrip rstrip split rsplit partition startswith endswith replace").split()
+)
+_TEXT_METHODS = frozenset(("lower upper strip lstrip rstrip replace join title capitalize").split())
+_PERCENT_FIELD = re.compile(r"%(?:\(\w+\))?[-+ #0-9.]*[a-zA-Z]")
+_FORMAT_FIELD = re.compile(r"\{[^{}]*\}")
+
+
+def is_text(value: Value) -> bool:
+    return (type(value) is Const and type(value.value) is str) or (type(value) is Python and value.type == "str")
+
+
+def joined(frame: Frame, node: nodes.Node, parts: Sequence[Value]) -> Value:
+    """A string made of parts. Each constant part still knows the literal that it came from."""
+    flat = [inner for part in parts for inner in (part.parts if type(part) is Python and part.parts else (part,))]
+    if len(flat) > _MOST_PARTS:
+        flat = [*flat[:2], UNKNOWN, *flat[-2:]]
+    return Python("str", None, tuple(flat), frame.module, node)
+
+
+def text_of(value: Value | None) -> str | None:
+    """A string's value, if all its parts are constant."""
+    if type(value) is Python and value.parts and all(type(part) is Const for part in value.parts):
+        return "".join(str(constant(part)) for part in value.parts)
+    return value.value if type(value) is Const and type(value.value) is str else None
+
+
+def percent(frame: Frame, node: nodes.Node, template: Value, fields: Value) -> Value:
+    return _filled(frame, node, template, _PERCENT_FIELD, fields.items or () if type(fields) is Items else (fields,))
+
+
+def _filled(frame: Frame, node: nodes.Node, template: Value, field: re.Pattern[str], values: Sequence[Value]) -> Value:
+    for value in values:
+        conditions.note_use(frame, node, value, "format")
+    if type(template) is not Const:
+        return joined(frame, node, [UNKNOWN])
+    pieces, fields = field.split(template.value), field.findall(template.value)
+    is_plain = len(fields) == len(values) and all(found in ("%s", "%d", "{}") for found in fields)
+    parts: list[Value] = []
+    for index, piece in enumerate(pieces):
+        parts += [Const(piece, template.module, template.node)] * bool(piece)
+        if index < len(fields):
+            parts.append(values[index] if is_plain else UNKNOWN)
+    return joined(frame, node, parts)
+
+
+def call_method(frame: Frame, call: Call, receiver: Const | Python) -> Value:
+    name, text = call.method, text_of(receiver)
+    if not is_text(receiver):
+        return UNKNOWN
+    if name == "format":
+        return _filled(frame, call.node, receiver, _FORMAT_FIELD, call.values)
+    arguments = [constant(value, UNKNOWN) for value in call.positional]
+    if text is not None and name in _FOLDED_METHODS and UNKNOWN not in arguments and not call.keywords:
+        try:
+            result = getattr(text, name)(*arguments)
+        except (TypeError, ValueError):
+            return UNKNOWN
+        if isinstance(result, list | tuple):
+            return frame.run.items("list", [Const(part) for part in result])
+        return Const(result) if len(str(result)) < _LONGEST_FOLDED else Python("str")
+    if name == "join" and (items := iteration.contents_of(frame, call.first()).items):
+        return joined(frame, call.node, [part for item in items for part in (receiver, item)][1:])
+    return Python("str") if name in _TEXT_METHODS else UNKNOWN
+
+
+@handles("builtins.str")
+def _str(frame: Frame, call: Call) -> Value:
+    conditions.note_use(frame, call.node, call.first(), "format")
+    return joined(frame, call.node, [call.first()])
+
+
+@handles("os.path.join", "tf.io.gfile.join")
+def _path(frame: Frame, call: Call) -> Value:
+    parts = [part for value in call.positional for part in (Const("/"), value)][1:]
+    return joined(frame, call.node, [*parts, UNKNOWN] if call.is_open else parts)

@@ -1,0 +1,320 @@
+"""Tensors as Python objects: their attributes, methods and operators, and conversions to and from sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tfmigrate.analysis import nodes, operators, statements
+from tfmigrate.analysis.facts import Call
+from tfmigrate.analysis.library import arrays, building, records
+from tfmigrate.analysis.library.handlers import handles
+from tfmigrate.analysis.shapes import SCALAR, Dim, Shape, Size, Tail, all_static, broadcast, combine
+from tfmigrate.analysis.state import Frame
+from tfmigrate.analysis.values import (
+    NONE,
+    UNKNOWN,
+    Const,
+    DType,
+    Items,
+    Kind,
+    Method,
+    Python,
+    StaticShape,
+    Symbol,
+    Tensor,
+    Value,
+    integer,
+    is_none,
+    options,
+    tensors_in,
+)
+
+DTYPES = frozenset(
+    (
+        "bool string uint8 uint16 uint32 uint64 int8 int16 int32 int64 bfloat16 float16 float32 float64 complex64 "
+        "complex128"
+    ).split()
+)
+_DTYPE_ALIASES = {"half": "float16", "double": "float64", "bool_": "bool"}
+_PRECEDENCE = {
+    kind: rank
+    for rank, kind in enumerate((Kind.KERAS, Kind.KERAS2, Kind.SYMBOLIC, Kind.EAGER, Kind.VARIABLE, Kind.NUMPY))
+}
+_CONSTANT_DTYPES = {bool: "bool", int: "int32", float: "float32", str: "string"}
+_PARTS = frozenset({"values", "indices", "flat_values", "row_splits", "dense_shape", "y", "idx", "count", "audio", "T"})
+
+
+def dominant(tensors: Sequence[Tensor]) -> Tensor | None:
+    """The operand whose kind the result takes."""
+    if len(tensors) < 2:
+        return tensors[0] if tensors else None
+    return min(tensors, key=lambda tensor: (_PRECEDENCE[tensor.kind], tensor.is_likely))
+
+
+def derived(frame: Frame, source: Tensor | None, is_op: bool = True) -> Tensor:
+    """The result of computing something from a tensor. A TensorFlow op never gives a NumPy array."""
+    if source and source.kind in (Kind.KERAS, Kind.KERAS2):
+        return Tensor(source.kind, trail=source.trail, is_likely=source.is_likely)
+    if source and source.kind is Kind.NUMPY and not is_op:
+        return Tensor(Kind.NUMPY)
+    if source and source.kind is Kind.SYMBOLIC:
+        return Tensor(Kind.SYMBOLIC, trail=source.trail, is_likely=source.is_likely and not is_op)
+    return Tensor(Kind.SYMBOLIC if frame.context.is_graph else Kind.EAGER)
+
+
+def as_kind(value: Value, kind: Kind) -> Value:
+    """A new tensor like this one. What is not a tensor stays as it is."""
+    return replace(value, kind=kind) if type(value) is Tensor else value
+
+
+def row_of(tensor: Tensor) -> Tensor:
+    if tensor.may_be_nest:
+        return Tensor(tensor.kind, None, None, tensor.trail, tensor.is_likely, True, tensor.marks)
+    return Tensor(
+        tensor.kind, tensor.dtype, tensor.shape.without(0), tensor.trail, tensor.is_likely, marks=tensor.marks
+    )
+
+
+def as_loop_variable(value: Value) -> Tensor | None:
+    if type(value) is Tensor and value.kind not in (Kind.VARIABLE, Kind.KERAS) and not value.may_be_nest:
+        shape = value.shape if value.kind is Kind.SYMBOLIC else value.shape.made_static()
+        return Tensor(Kind.SYMBOLIC, value.dtype, shape, value.trail, layout=value.layout, producer=value.producer)
+    if (type(value) is Python and value.type != "str") or (type(value) is Const and type(value.value) in (int, float)):
+        return Tensor(Kind.SYMBOLIC, dtype_of(value), SCALAR)
+    return None
+
+
+def python_number(value: Python | Const) -> Python:
+    if type(value) is Python:
+        return Python(value.type)
+    return Python("int" if integer(value) is not None else "float")
+
+
+def static_size(dim: Dim) -> Value:
+    """What `x.shape[i]` gives."""
+    if dim.static is False:
+        return NONE
+    return Python("int", dim.size) if dim.value is None else Const(dim.value)
+
+
+def dim_from(value: Value) -> Dim:
+    """An integer, as the size of an axis."""
+    if (size := integer(value)) is not None:
+        return Dim.of(size)
+    if type(value) is Python:
+        return Dim(value.size or Size.unknown(value), True)
+    if type(value) is Tensor:
+        if type(value.content) is Dim:
+            return value.content
+        return Dim(
+            Size.unknown(value), value.kind is not Kind.SYMBOLIC or (None if value.is_readable is None else False)
+        )
+    if is_none(value):
+        return Dim.unknown(False)
+    return Dim.unknown() if value is UNKNOWN else Dim(Size.unknown(value), None)
+
+
+def shape_from(value: Value | None) -> Shape:
+    """A list of sizes, or a tensor of them, as a shape."""
+    if type(value) is StaticShape:
+        return value.shape
+    if type(value) is Items and value.items is not None:
+        return Shape(tuple([dim_from(item) for item in value.items]))
+    if type(value) is Tensor and type(value.content) is Shape:
+        return value.content
+    if value is not None and (
+        type(value) is Python or integer(value) is not None or (type(value) is Tensor and value.rank == 0)
+    ):
+        return Shape((dim_from(value),))
+    return Shape.unknown()
+
+
+def shape_of(value: Value | None, depth: int = 0) -> Shape:
+    """The shape that a value has once it is a tensor."""
+    if type(value) is Tensor:
+        return value.shape.made_static() if value.kind in (Kind.EAGER, Kind.VARIABLE) else value.shape
+    if type(value) is Python or (type(value) is Const and value.value is not None):
+        return SCALAR
+    if type(value) is Items and depth < 8:
+        if value.items is None:
+            return shape_of(value.contents.element, depth + 1).inserting(0, Dim.unknown(True))
+        inner = shape_of(value.items[0], depth + 1) if value.items else SCALAR
+        return inner.inserting(0, Dim.of(len(value.items)))
+    return Shape.unknown(origin=None if value is UNKNOWN else value)
+
+
+def dtype_from(value: Value | None) -> str | None:
+    """A `dtype=` argument, by name."""
+    if type(value) is DType:
+        return value.name
+    name = value.name.rpartition(".")[2] if type(value) is Symbol else value.value if type(value) is Const else None
+    name = _DTYPE_ALIASES.get(name, name) if isinstance(name, str) else None
+    return name if name in DTYPES else None
+
+
+def dtype_of(value: Value | None, depth: int = 0) -> str | None:
+    """The dtype that a value has once it is a tensor."""
+    if type(value) is Tensor:
+        return value.dtype
+    if type(value) is Const:
+        return _CONSTANT_DTYPES.get(type(value.value))
+    if type(value) is Python:
+        return {"int": "int32", "float": "float32", "str": "string", "bool": "bool"}[value.type]
+    if type(value) is Items and depth < 8:
+        found = {tensor.dtype for tensor in tensors_in(value)}
+        found = found or {dtype_of(item, depth + 1) for item in value.items or (value.contents.element,)}
+        return "float32" if found == {"int32", "float32"} else found.pop() if len(found) == 1 else None
+    return None
+
+
+def is_float(dtype: str | None) -> bool:
+    return dtype is not None and "float" in dtype
+
+
+def binary(frame: Frame, operator: str, left: Value, right: Value) -> Tensor:
+    operands = [side for side in (left, right) if type(side) is Tensor]
+    source = dominant(operands)
+    assert source is not None
+    result = derived(frame, source, is_op=False)
+    result.marks = operators.mixed_marks(left, right)
+    result.may_be_nest = (
+        operator in ("+", "*")
+        and all(operand.may_be_nest for operand in operands)
+        and Python not in (type(left), type(right))
+        and not (type(right) is Const and operator == "+")
+    )
+    result.batched_by = next((operand.batched_by for operand in operands if operand.batched_by), None)
+    if operator != "@":
+        result.known_shape = broadcast(shape_of(left), shape_of(right))
+    if operator in operators.COMPARISONS:
+        result.dtype = "bool"
+        return result
+    typed = [operand for operand in operands if operand.dtype and (operand.kind is not Kind.NUMPY or source is operand)]
+    result.dtype = typed[0].dtype if typed else None
+    if result.kind is Kind.NUMPY and (len(operands) > 1 or not is_float(result.dtype)):
+        result.dtype = (
+            result.dtype if len({dtype_of(side) for side in (left, right)}) == 1 and operator != "/" else None
+        )
+    elif operator == "/" and not is_float(result.dtype):
+        result.dtype = "float64" if result.dtype in ("int32", "int64") else None
+    if all(type(side) is not Tensor or side.stands_for for side in (left, right)):
+        result.stands_for = source.stands_for
+    if result.rank == 0 and operator != "/" and not is_float(result.dtype):
+        a, b = dim_from(left), dim_from(right)
+        result.content = Dim(combine(operator, a.size, b.size), all_static((a.static, b.static, None)))
+    return result
+
+
+def unary(frame: Frame, operator: str, tensor: Tensor) -> Tensor:
+    result = derived(frame, tensor, is_op=False)
+    result.dtype, result.known_shape, result.marks = tensor.dtype, tensor.shape, tensor.marks
+    result.batched_by, result.stands_for = tensor.batched_by, tensor.stands_for
+    if operator == "~":
+        result.negates = tensor
+    elif operator == "-" and tensor.rank == 0:
+        dim = dim_from(tensor)
+        result.content = Dim(dim.size.scaled(-1), dim.static and None)
+    return result
+
+
+def static_shape(tensor: Tensor, is_tuple: bool) -> StaticShape:
+    return StaticShape(shape_of(tensor), is_tuple, tensor.is_likely, tensor.trail)
+
+
+def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
+    if type(base) is StaticShape:
+        if name in ("rank", "ndims"):
+            return Python("int") if base.shape.rank is None else Const(base.shape.rank)
+        return UNKNOWN if name == "dims" else Method(base, name)
+    if type(base) is DType:
+        return DType(base.name) if name in ("base_dtype", "as_numpy_dtype") else UNKNOWN
+    assert type(base) is Tensor
+    is_keras = base.kind is Kind.KERAS
+    if name == "shape":
+        return static_shape(base, is_keras)
+    if name == "dtype":
+        return DType(base.dtype, is_keras, base.is_likely, base.trail)
+    if name == "ndim":
+        return Python("int") if base.rank is None else Const(base.rank)
+    if name in _PARTS and not (name in ("values", "count") and base.may_be_nest and _is_called(frame, node)):
+        return Tensor(base.kind, trail=base.trail, is_likely=base.is_likely, marks=base.marks)
+    return Method(base, name) if _is_called(frame, node) else UNKNOWN
+
+
+def _is_called(frame: Frame, node: nodes.Node) -> bool:
+    return frame.module.code.startswith("(", node.end)
+
+
+def call_method(frame: Frame, call: Call, receiver: Tensor | StaticShape) -> Value:
+    name = call.method
+    if type(receiver) is StaticShape:
+        if name == "as_list":
+            return sizes_of(frame, receiver.shape)
+        return Python("int") if name == "num_elements" else UNKNOWN
+    assert type(receiver) is Tensor
+    if receiver.kind is Kind.NUMPY:
+        return arrays.call_method(frame, call, receiver)
+    if name == "get_shape":
+        return static_shape(receiver, False)
+    if name == "numpy":
+        building.note_eager_use(frame, receiver)
+        if receiver.kind is Kind.SYMBOLIC or (receiver.kind is Kind.VARIABLE and frame.context.is_graph):
+            return replace(receiver, kind=Kind.SYMBOLIC, known_shape=receiver.shape, stands_for=call, may_be_nest=False)
+        return Tensor(Kind.NUMPY, receiver.dtype, receiver.shape.made_static())
+    if name == "set_shape":
+        _rebind_receiver(frame, call, with_shape(receiver, shape_from(call.first())))
+    elif receiver.may_be_nest and name in ("values", "get", "pop", "copy"):
+        return row_of(receiver)
+    elif receiver.may_be_nest and name == "items":
+        return frame.run.items("iterator", None, frame.run.items("tuple", [UNKNOWN, row_of(receiver)]))
+    elif name == "to_sparse":
+        return records.to_sparse(frame, call, receiver)
+    elif name in ("to_tensor", "row_lengths", "merge_dims", "with_values", "read_value"):
+        return derived(frame, receiver)
+    return UNKNOWN
+
+
+def sizes_of(frame: Frame, shape: Shape, kind: str = "list") -> Items:
+    frame.run.facts.static_reads.append((shape.dim(-1), frame.run.facts.count))
+    sizes = None if shape.rank is None else [static_size(dim) for dim in shape.dims]
+    return frame.run.items("list" if kind == "list" else "tuple", sizes, UNKNOWN)
+
+
+def with_shape(tensor: Tensor, given: Shape) -> Tensor:
+    """The tensor after `set_shape` or `ensure_shape`."""
+    if given.tail and not given.dims:
+        given = given if given.tail.static is not False else tensor.shape
+    elif given.rank is not None:
+        given = Shape(
+            tuple([dim if dim.static is not False else tensor.shape.dim(axis) for axis, dim in enumerate(given.dims)])
+        )
+    if given.is_rankless:
+        given = Shape((), Tail(object(), 0, None))
+    return replace(tensor, known_shape=given, may_be_nest=False)
+
+
+def _rebind_receiver(frame: Frame, call: Call, tensor: Tensor) -> None:
+    function = call.syntax.function if call.syntax else None
+    if type(function) is nodes.Attribute and type(function.base) is nodes.Name:
+        if len(options(frame.scope.store.get(function.base.id, UNKNOWN))) == 1:
+            statements.assign(frame, function.base, tensor)
+
+
+@handles("tf.TensorShape")
+def _tensor_shape(frame: Frame, call: Call) -> Value:
+    return StaticShape(Shape.rankless() if is_none(call.first()) else shape_from(call.first()))
+
+
+@handles("tf.as_dtype")
+def _as_dtype(frame: Frame, call: Call) -> Value:
+    return DType(dtype_from(call.first()))
+
+
+@handles("tf.Variable", "keras.backend.variable", "keras.Variable")
+def _variable(frame: Frame, call: Call) -> Value:
+    initial, dtype = call.value(0, "initial_value", "value"), call.value(None, "dtype")
+    shape = shape_of(initial) if type(initial) in (Tensor, Items) and not call.argument(None, "shape") else None
+    trail = frame.trail(call.node, "the variable is created there")
+    return Tensor(Kind.VARIABLE, dtype_from(dtype) if dtype else dtype_of(initial), shape, trail, producer=call)

@@ -1,0 +1,302 @@
+"""The compact form: a syntax tree without whitespace, in which every node knows its offsets.
+
+Nodes are plain data, so they are cached as MessagePack. Chains that libcst nests (`a + b + c`, `elif`) are flat here,
+which keeps the depth of a tree close to the depth of its brackets. An expression's span leaves out the parentheses
+around it, except for a tuple's or a generator's own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal as OneOf
+from typing import TypeAlias
+
+import msgspec
+
+
+class Node(msgspec.Struct, array_like=True, tag=True, eq=False, gc=False):
+    start: int
+    end: int
+
+
+class Name(Node):
+    id: str
+
+
+class Literal(Node):
+    value: bool | int | float | str | None
+
+
+class Text(Node):
+    """An f-string, adjacent strings, or a string too long to keep (no parts)."""
+
+    parts: tuple[Expression, ...]
+
+
+class Attribute(Node):
+    base: Expression
+    name: str
+
+
+class Argument(Node):
+    keyword: str | None
+    star: str
+    value: Expression
+
+
+class Call(Node):
+    function: Expression
+    arguments: tuple[Argument, ...]
+    opening: int
+    """The offset of the opening parenthesis."""
+
+
+class Slice(Node):
+    lower: Expression | None
+    upper: Expression | None
+    step: Expression | None
+
+
+class Subscript(Node):
+    base: Expression
+    indices: tuple[Expression, ...]
+    opening: int
+
+
+class Chain(Node):
+    """Operands joined by operators and evaluated from the left."""
+
+    kind: OneOf["arithmetic", "comparison", "logical"]
+    operands: tuple[Expression, ...]
+    operators: tuple[str, ...]
+    extents: tuple[tuple[int, int], ...]
+    """Each operand's span with its parentheses."""
+
+
+class Unary(Node):
+    operator: str
+    operand: Expression
+
+
+class Conditional(Node):
+    body: Expression
+    test: Expression
+    orelse: Expression
+
+
+class Starred(Node):
+    value: Expression
+
+
+class Display(Node):
+    kind: OneOf["list", "tuple", "set"]
+    items: tuple[Expression, ...]
+
+
+class DictDisplay(Node):
+    keys: tuple[Expression | None, ...]
+    """None stands for `**`."""
+    values: tuple[Expression, ...]
+
+
+class Clause(Node):
+    target: Expression
+    iterable: Expression
+    conditions: tuple[Expression, ...]
+
+
+class Comprehension(Node):
+    key: Expression | None
+    value: Expression
+    clauses: tuple[Clause, ...]
+
+
+class Walrus(Node):
+    target: Expression
+    value: Expression
+
+
+class Opaque(Node):
+    """An expression whose value is not modelled, though its children still run."""
+
+    kind: OneOf["ellipsis", "bytes", "yield", "other"]
+    children: tuple[Expression, ...] = ()
+
+
+class Parameter(Node):
+    name: str
+    kind: OneOf["positional", "keyword", "*", "**"]
+    annotation: Expression | None
+    default: Expression | None
+
+
+class Block(Node):
+    """A compound statement."""
+
+    header_end: int
+    """The offset just past the header's colon."""
+
+
+class Function(Block):
+    """A `def` statement, or a lambda, whose name is empty."""
+
+    name: str
+    keyword: int
+    """The offset of `def` or `lambda`; `start` is that of the first decorator."""
+    decorators: tuple[Expression, ...]
+    parameters: tuple[Parameter, ...]
+    body: tuple[Statement, ...]
+    is_generator: bool
+
+
+class Class(Block):
+    name: str
+    name_start: int
+    decorators: tuple[Expression, ...]
+    bases: tuple[Argument, ...]
+    body: tuple[Statement, ...]
+
+
+class Evaluate(Node):
+    value: Expression
+
+
+class Assign(Node):
+    targets: tuple[Expression, ...]
+    value: Expression
+
+
+class Declare(Node):
+    """An annotation without a value."""
+
+    target: Expression
+
+
+class AugmentedAssign(Node):
+    target: Expression
+    operator: str
+    value: Expression
+
+
+class Return(Node):
+    value: Expression | None
+
+
+class Simple(Node):
+    keyword: OneOf["pass", "break", "continue", "raise", "assert", "del", "global", "nonlocal"]
+    values: tuple[Expression, ...] = ()
+
+
+class Branch(Block):
+    test: Expression
+    body: tuple[Statement, ...]
+
+
+class If(Block):
+    branches: tuple[Branch, ...]
+    orelse: tuple[Statement, ...]
+
+
+class Loop(Block):
+    """`for target in subject`, or `while subject` when there is no target."""
+
+    target: Expression | None
+    subject: Expression
+    body: tuple[Statement, ...]
+    orelse: tuple[Statement, ...]
+    assigned: tuple[str, ...]
+    """The names that the body binds."""
+
+
+class With(Block):
+    managers: tuple[Expression, ...]
+    targets: tuple[Expression | None, ...]
+    body: tuple[Statement, ...]
+
+
+class Handler(Block):
+    caught: Expression | None
+    target: Expression | None
+    body: tuple[Statement, ...]
+
+
+class Try(Block):
+    body: tuple[Statement, ...]
+    handlers: tuple[Handler, ...]
+    orelse: tuple[Statement, ...]
+    final: tuple[Statement, ...]
+
+
+class Alias(Node):
+    name: str
+    asname: str | None
+
+
+class Import(Node):
+    """`import names`, or `from module import names` when `module` is set; relative ones keep their dots."""
+
+    module: str | None
+    names: tuple[Alias, ...]
+
+    def bound_name(self, alias: Alias) -> str:
+        return alias.asname or alias.name.partition(".")[0]
+
+    def bound_path(self, alias: Alias) -> str:
+        """The dotted path of what the bound name refers to."""
+        if self.module is None:
+            return alias.name if alias.asname else self.bound_name(alias)
+        return self.module + ("" if self.module.endswith(".") else ".") + alias.name
+
+
+class Tree(Node):
+    body: tuple[Statement, ...]
+    reassigned: frozenset[str]
+    """Attributes assigned outside `__init__`, and names declared global: their first value may not last."""
+
+
+Expression: TypeAlias = (
+    Name
+    | Literal
+    | Text
+    | Attribute
+    | Call
+    | Slice
+    | Subscript
+    | Chain
+    | Unary
+    | Conditional
+    | Starred
+    | Display
+    | DictDisplay
+    | Comprehension
+    | Walrus
+    | Opaque
+    | Function
+)
+Statement: TypeAlias = (
+    Function | Class | Evaluate | Assign | Declare | AugmentedAssign | Return | Simple | If | Loop | With | Try | Import
+)
+
+
+def children(node: Node) -> Iterator[Node]:
+    for field in msgspec.structs.astuple(node)[2:]:
+        if isinstance(field, Node):
+            yield field
+        elif isinstance(field, tuple):
+            yield from (item for item in field if isinstance(item, Node))
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and everything below it, in no particular order."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        pending.extend(children(node))
+
+
+def ancestors(root: Node, start: int, end: int) -> list[Node]:
+    """The nodes that cover a span, outermost first."""
+    path = [root]
+    while inner := next((child for child in children(path[-1]) if child.start <= start and end <= child.end), None):
+        path.append(inner)
+    return path

@@ -1,0 +1,220 @@
+"""Shapes, with sizes as linear expressions so that `a + (n - a)` is seen to be `n`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+
+from msgspec import Struct
+
+
+class Size(Struct, frozen=True):
+    """A constant plus multiples of unknown numbers. Any hashable object may stand for an unknown number."""
+
+    constant: int = 0
+    terms: frozenset[tuple[Hashable, int]] = frozenset()
+
+    @staticmethod
+    def unknown(symbol: Hashable | None = None) -> Size:
+        return Size(0, frozenset({(object() if symbol is None else symbol, 1)}))
+
+    @property
+    def value(self) -> int | None:
+        return None if self.terms else self.constant
+
+    @property
+    def has_one_sign(self) -> bool:
+        """Whether the parts cannot cancel, given that sizes are positive."""
+        factors = [factor for _, factor in self.terms] + [self.constant] * bool(self.constant)
+        return bool(factors) and (min(factors) > 0 or max(factors) < 0)
+
+    def __add__(self, other: Size) -> Size:
+        factors = dict(self.terms)
+        for symbol, factor in other.terms:
+            factors[symbol] = factors.get(symbol, 0) + factor
+        if len(factors) > _MOST_TERMS:
+            return Size.unknown()
+        return Size(self.constant + other.constant, frozenset(term for term in factors.items() if term[1]))
+
+    def __sub__(self, other: Size) -> Size:
+        return self + other.scaled(-1)
+
+    def scaled(self, by: int) -> Size:
+        return Size(self.constant * by, frozenset((symbol, factor * by) for symbol, factor in self.terms if by))
+
+
+_MOST_TERMS = 12
+
+
+def combine(operator: str, left: Size, right: Size) -> Size:
+    a, b = left.value, right.value
+    if operator == "+":
+        return left + right
+    if operator == "-":
+        return left - right
+    if operator == "*" and (factor := b if a is None else a) is not None and abs(factor) < 2**32:
+        return (left if a is None else right).scaled(factor)
+    if operator in ("//", "%") and a is not None and b:
+        return Size(a // b if operator == "//" else a % b)
+    return Size.unknown()
+
+
+class Dim(Struct, frozen=True):
+    size: Size
+    static: bool | None
+    """Whether TensorFlow knows the size while it traces; None where the analysis cannot tell."""
+
+    @staticmethod
+    def of(size: int | None) -> Dim:
+        """An axis as a static shape gives it."""
+        return Dim.unknown(False) if size is None else Dim(Size(size), True)
+
+    @staticmethod
+    def unknown(static: bool | None = None) -> Dim:
+        return Dim(Size.unknown(), static)
+
+    @property
+    def value(self) -> int | None:
+        return self.size.value if self.static else None
+
+
+def all_static(flags: Iterable[bool | None]) -> bool | None:
+    seen = set(flags)
+    return False if False in seen else None if None in seen else True
+
+
+class Tail(Struct, frozen=True):
+    """An unknown number of further axes: those of `origin`, from `offset` on."""
+
+    origin: Hashable
+    offset: int
+    static: bool | None
+    last: Dim | None = None
+    rankless: bool = False
+    """TensorFlow does not know the rank either."""
+
+
+class Shape(Struct, frozen=True):
+    dims: tuple[Dim, ...]
+    tail: Tail | None = None
+
+    @staticmethod
+    def unknown(static: bool | None = None, origin: Hashable | None = None) -> Shape:
+        return Shape((), Tail(object() if origin is None else origin, 0, static))
+
+    @staticmethod
+    def rankless() -> Shape:
+        return Shape((), Tail(object(), 0, False, rankless=True))
+
+    @staticmethod
+    def of(*sizes: int | None) -> Shape:
+        return Shape(tuple([Dim.of(size) for size in sizes]))
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.tail else len(self.dims)
+
+    @property
+    def is_rankless(self) -> bool:
+        return self.tail is not None and self.tail.rankless
+
+    @property
+    def static(self) -> bool | None:
+        return all_static([dim.static for dim in self.dims] + ([self.tail.static] if self.tail else []))
+
+    def dim(self, axis: int) -> Dim:
+        dims, tail = self.dims, self.tail
+        if tail is None:
+            return dims[axis] if -len(dims) <= axis < len(dims) else Dim.unknown()
+        if 0 <= axis < len(dims):
+            return dims[axis]
+        if axis == -1 and tail.last:
+            return tail.last
+        return Dim(Size.unknown((tail.origin, axis if axis < 0 else axis - len(dims) + tail.offset)), tail.static)
+
+    def spliced(self, axis: int, removed: int, *inserted: Dim) -> Shape:
+        """This shape with `removed` axes at `axis` replaced by `inserted`."""
+        dims, tail = self.dims, self.tail
+        if tail is None:
+            axis += len(dims) + (1 - removed) if axis < 0 else 0
+            if not 0 <= axis <= len(dims) - removed:
+                return Shape.unknown()
+        elif axis < 0:
+            if axis == -1 and removed == len(inserted) == 1:
+                return Shape(dims, Tail(tail.origin, tail.offset, tail.static, inserted[0], tail.rankless))
+            return Shape.rankless() if tail.rankless else Shape.unknown(self.static or None)
+        elif axis > _HIGHEST_RANK:
+            return Shape.unknown()
+        elif (missing := axis + removed - len(dims)) > 0:
+            dims = tuple([self.dim(index) for index in range(axis + removed)])
+            tail = Tail(tail.origin, tail.offset + missing, tail.static, tail.last, tail.rankless)
+        return Shape((*dims[:axis], *inserted, *dims[axis + removed :]), tail)
+
+    def with_dim(self, axis: int, dim: Dim) -> Shape:
+        return self.spliced(axis, 1, dim)
+
+    def without(self, axis: int) -> Shape:
+        return self.spliced(axis, 1)
+
+    def inserting(self, axis: int, dim: Dim) -> Shape:
+        return self.spliced(axis, 0, dim)
+
+    def made_static(self) -> Shape:
+        """The shape as a graph sees it when it is given real data."""
+        tail = self.tail and Tail(self.tail.origin, self.tail.offset, True)
+        return Shape(tuple([Dim(dim.size, True) for dim in self.dims]), tail)
+
+    def axes_shared_with(self, other: Shape) -> list[int] | None:
+        """The axes on which the two may differ, or None if they cannot be compared axis by axis."""
+        mine, theirs = self.tail, other.tail
+        if mine is None and theirs is None:
+            return list(range(len(self.dims))) if len(self.dims) == len(other.dims) else None
+        if mine and theirs and mine.origin == theirs.origin:
+            if mine.offset - len(self.dims) != theirs.offset - len(other.dims):
+                return None
+            return [*range(max(len(self.dims), len(other.dims))), *([-1] if mine.last or theirs.last else [])]
+        return None
+
+
+SCALAR = Shape(())
+_HIGHEST_RANK = 16
+
+
+def merge_shapes(left: Shape, right: Shape) -> Shape:
+    """What holds for a value that has one shape or the other."""
+    if left is right or left == right:
+        return left
+    axes = left.axes_shared_with(right)
+    if axes is None:
+        return Shape.unknown()
+    merged = left
+    for axis in axes:
+        a, b = left.dim(axis), right.dim(axis)
+        if a != b:
+            static = False if a.static is b.static is False else None
+            merged = merged.with_dim(axis, Dim(a.size, static) if a.size == b.size else Dim.unknown(static))
+    return merged
+
+
+def broadcast(left: Shape, right: Shape) -> Shape:
+    if right.rank == 0 or left == right:
+        return left
+    if left.rank == 0:
+        return right
+    if left.is_rankless or right.is_rankless:
+        return Shape.rankless()
+    if left.tail or right.tail:
+        return Shape.unknown(left.static and right.static or None)
+    if len(left.dims) < len(right.dims):
+        left, right = right, left
+    extra = len(left.dims) - len(right.dims)
+    return Shape(left.dims[:extra] + tuple(map(_broadcast_dim, left.dims[extra:], right.dims)))
+
+
+def _broadcast_dim(left: Dim, right: Dim) -> Dim:
+    if left == right or right.value == 1:
+        return left
+    if left.value == 1 or right.value is not None:
+        return right
+    if left.value is not None:
+        return left
+    return Dim.unknown(left.static if left.static == right.static else None)

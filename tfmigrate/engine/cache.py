@@ -1,0 +1,96 @@
+"""The cache on disk: one index, and each file's compact form.
+
+Entries are MessagePack, decoded into fixed types, so loading one runs no code. Each starts with a digest of itself
+and of this installation: a damaged entry, or one written by another version or machine, is simply not there.
+A cache that cannot be written is no error.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from tfmigrate.engine.records import Index, digest
+
+_SEAL_BYTES = 16
+_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# This folder is tfmigrate's cache; it can be deleted.\n"
+
+
+@cache
+def _installation() -> bytes:
+    folders = [
+        folder
+        for name in ("tfmigrate", "tfmigrate.rules")
+        if (spec := find_spec(name))
+        for folder in spec.submodule_search_locations or ()
+    ]
+    files = [
+        os.path.join(parent, name)
+        for folder in folders
+        for parent, _, names in os.walk(folder)
+        for name in names
+        if not name.endswith(".pyc")
+    ]
+    parser = find_spec("libcst")
+    described = [
+        (path, (status := os.stat(path)).st_size, status.st_mtime_ns)
+        for path in sorted([*files, parser and parser.origin or __file__])
+    ]
+    return digest(repr(described).encode())
+
+
+class Cache:
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._is_prepared = False
+
+    def read_index(self) -> Index:
+        with suppress(msgspec.DecodeError):
+            return msgspec.msgpack.decode(self._read("index", b"") or b"", type=Index)
+        return Index()
+
+    def write_index(self, index: Index) -> None:
+        if self._folder:
+            with suppress(UnicodeEncodeError):  # a file name that is not valid Unicode
+                self._write("index", b"", msgspec.msgpack.encode(index))
+
+    def read_tree(self, path: str, content: bytes) -> bytes | None:
+        return self._read(digest(os.fsencode(path)).hex(), content)
+
+    def write_tree(self, path: str, content: bytes, tree: bytes) -> None:
+        # Named by path, so that an edit replaces the old entry.
+        self._write(digest(os.fsencode(path)).hex(), content, tree)
+
+    def _read(self, name: str, key: bytes) -> bytes | None:
+        if self._folder:
+            with suppress(OSError):
+                if (path := self._folder / name).is_file():
+                    data = path.read_bytes()
+                    if data[:_SEAL_BYTES] == digest(_installation() + key + data[_SEAL_BYTES:]):
+                        return data[_SEAL_BYTES:]
+        return None
+
+    def _write(self, name: str, key: bytes, data: bytes) -> None:
+        if not self._folder:
+            return
+        scratch = self._folder / f"{name}.{os.urandom(6).hex()}.tmp"
+        try:
+            self._prepare(self._folder)
+            scratch.write_bytes(digest(_installation() + key + data) + data)
+            scratch.replace(self._folder / name)
+        except OSError:
+            with suppress(OSError):
+                scratch.unlink()
+
+    def _prepare(self, folder: Path) -> None:
+        if not self._is_prepared:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, text in ((".gitignore", "*\n"), ("CACHEDIR.TAG", _TAG)):
+                with suppress(FileExistsError), open(folder / name, "x") as file:
+                    file.write(text)
+            self._is_prepared = True

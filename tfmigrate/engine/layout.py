@@ -1,0 +1,162 @@
+"""Which file an import names, and which files import which. It needs no parsing."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+_IMPORT = re.compile(
+    r"^[ \t\f]*(?:from[ \t]*([\w.]+)[ \t\\\n]+import[ \t]*(\([^)]*\)|(?:\\\n|[^\n#;])*)"
+    r"|import[ \t]+((?:\\\n|[^\n#;])*))",
+    re.MULTILINE,
+)
+_ITEM = re.compile(r"(?:^|[(,])(?:\s|\\|#[^\n]*)*([\w.]+)")
+_NEVER_A_NEIGHBOUR = frozenset({"tensorflow", "keras", "tf_keras", "numpy", *sys.stdlib_module_names})
+_INIT = "__init__.py"
+
+
+def scan_imports(code: str) -> tuple[str, ...]:
+    """The dotted names that the code may import; `from a import b` gives `a` and `a.b`."""
+    found: list[str] = []
+    for module, names, plain in _IMPORT.findall(code):
+        if module:
+            prefix = module if module.endswith(".") else f"{module}."
+            found += [module, *[prefix + name for name in _ITEM.findall(names)]]
+        else:
+            found += _ITEM.findall(plain)
+    return tuple(dict.fromkeys(found))
+
+
+class Layout:
+    """A location is a module's path without `.py`, or a package's folder."""
+
+    def __init__(self, imports: Mapping[str, tuple[str, ...]]) -> None:
+        self.imports = imports
+        self.files: dict[str, str] = {}
+        self._folders: set[str] = set()
+        for path in sorted(imports):
+            folder, name = os.path.split(path)
+            if name == _INIT:
+                self.files[folder] = path
+            elif name.endswith(".py"):
+                self.files.setdefault(path[:-3], path)
+            while folder not in self._folders:
+                self._folders.add(folder)
+                folder = os.path.dirname(folder)
+        self._roots: dict[tuple[str, str], str | None] = {}
+
+    def has(self, location: str) -> bool:
+        return location in self.files or location in self._folders
+
+    def _is_package(self, folder: str) -> bool:
+        return self.files.get(folder, "").endswith(_INIT)
+
+    def top_package(self, path: str) -> str | None:
+        """The outermost of the regular packages that directly enclose the file."""
+        top, folder = None, os.path.dirname(path)
+        while self._is_package(folder) and os.path.basename(folder).isidentifier():
+            top, folder = folder, os.path.dirname(folder)
+        return top
+
+    def group_of(self, path: str) -> str:
+        """The outermost package around the file, or its folder."""
+        group = folder = os.path.dirname(path)
+        while (parent := os.path.dirname(folder)) != folder:
+            group = folder if self._is_package(folder) else group
+            folder = parent
+        return group
+
+    def locate(self, importer: str, dotted: str) -> str | None:
+        folder, name = os.path.dirname(importer), dotted.lstrip(".")
+        parts = name.split(".") if name else []
+        if name != dotted:
+            for _ in range(len(dotted) - len(name) - 1):
+                folder = os.path.dirname(folder)
+            root: str | None = folder
+        else:
+            if (key := (folder, parts[0])) not in self._roots:
+                self._roots[key] = self._root_of(*key)
+            root = self._roots[key]
+        location = os.path.join(root, *parts) if root else None
+        return location if location and self.has(location) else None
+
+    def _root_of(self, folder: str, name: str) -> str | None:
+        """The folder on `sys.path` that gives code in `folder` the top-level name."""
+        chain = [folder]
+        while (parent := os.path.dirname(chain[-1])) != chain[-1]:
+            chain.append(parent)
+        if name in _NEVER_A_NEIGHBOUR:
+            own = self.top_package(os.path.join(folder, _INIT))
+            return os.path.dirname(own) if own and os.path.basename(own) == name else None
+        # A package's own folder is on the path only when a script in it is run, so it comes last.
+        candidates = sorted(chain, key=self._is_package)
+        found = next((root for root in candidates if os.path.join(root, name) in self.files), None)
+        return (
+            found
+            or self._top_packages.get(name)
+            or next((root for root in candidates if self.has(os.path.join(root, name))), None)
+        )
+
+    @cached_property
+    def _top_packages(self) -> dict[str, str | None]:
+        """The parent folder of each top-level package, or module under `src`, whose name is unique."""
+        found: dict[str, str | None] = {}
+        for location in self.files:
+            parent, name = os.path.split(location)
+            if not self._is_package(parent) and (self._is_package(location) or os.path.basename(parent) == "src"):
+                found[name] = None if name in found else parent
+        return found
+
+    @cached_property
+    def edges(self) -> dict[str, dict[str, str]]:
+        """For each file, the project files that it imports, each with one of the names that it uses."""
+        edges: dict[str, dict[str, str]] = {}
+        for path, names in self.imports.items():
+            found = edges[path] = {}
+            for dotted in names:
+                location = self.locate(path, dotted)
+                if location and (target := self.files.get(location)):
+                    found.setdefault(target, dotted)
+        return edges
+
+    @cached_property
+    def _importers(self) -> dict[str, list[str]]:
+        importers: dict[str, list[str]] = {}
+        for path, targets in self.edges.items():
+            for target in targets:
+                importers.setdefault(target, []).append(path)
+        return importers
+
+    def with_importers(self, paths: Iterable[str]) -> set[str]:
+        return _closure(paths, self._importers)
+
+    def with_imported(self, paths: Iterable[str]) -> set[str]:
+        return _closure(paths, self.edges)
+
+    def spellings_of(self, path: str) -> set[str]:
+        """The names under which other files import this one."""
+        return {self.edges[importer][path] for importer in self._importers.get(path, ())}
+
+    def prefers_absolute_imports(self, package: str) -> bool:
+        inside = [
+            dotted
+            for path, targets in self.edges.items()
+            if path.startswith(package + os.sep)
+            for dotted in targets.values()
+        ]
+        absolute = sum(dotted.partition(".")[0] == os.path.basename(package) for dotted in inside)
+        return absolute > sum(dotted.startswith(".") for dotted in inside)
+
+
+def _closure(paths: Iterable[str], neighbours: Mapping[str, Iterable[str]]) -> set[str]:
+    found = set(paths)
+    pending = list(found)
+    while pending:
+        for neighbour in neighbours.get(pending.pop(), ()):
+            if neighbour not in found:
+                found.add(neighbour)
+                pending.append(neighbour)
+    return found

@@ -1,0 +1,81 @@
+"""Merge the findings of all units into one per place, each with the fix that is right wherever the line runs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from tfmigrate.engine.records import Unit, short_key
+from tfmigrate.findings import Companion, Finding, site_link
+
+
+def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
+    """The findings in the targets, in order."""
+    candidates = [finding for unit in units for finding in unit.findings]
+    decided = _decided_functions(units) if any(finding.supposed_for for finding in candidates) else set()
+    by_place: defaultdict[tuple[str, tuple[int, int], str], list[Finding]] = defaultdict(list)
+    for finding in candidates:
+        if not finding.supposed_for or short_key(finding.supposed_for) not in decided:
+            by_place[finding.path, finding.span, finding.code].append(finding)
+    companions: defaultdict[tuple[str, str | None], set[Companion]] = defaultdict(set)
+    for unit in units:
+        for companion in unit.companions:
+            companions[companion.code, companion.link].add(companion)
+
+    merged = []
+    for (path, span, code), findings in sorted(by_place.items()):
+        best = _best(findings)
+        related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
+        merged.append(_completed(best, related, targets))
+    blocked = {(finding.code, finding.link) for finding in merged if finding.link and not finding.fix}
+    return [
+        without_fix(finding, "an edit that belongs with it cannot be made")
+        if (finding.code, finding.link) in blocked
+        else finding
+        for finding in merged
+        if finding.path in targets
+    ]
+
+
+def _decided_functions(units: Sequence[Unit]) -> set[int]:
+    """Functions whose known callers give them no KerasTensor, so that nothing need be supposed about them."""
+    calls = {call for unit in units for call in unit.callers if call[0] != call[1]}
+    called = {function for function, _, _ in calls}
+    builds = {function for function, _, has_keras_tensor in calls if has_keras_tensor}
+    # A caller counts if nothing calls it in turn; so functions that only call each other stay undecided.
+    return {function for function, entry, _ in calls if entry not in called} - builds
+
+
+def _best(findings: list[Finding]) -> Finding:
+    best = min(findings, key=lambda it: (not it.is_error, len(it.evidence), it.evidence, it.message, it.advice))
+    # What is only supposed does not overrule what is proven.
+    fixes = [finding.fix for finding in findings if finding.is_error == best.is_error or not finding.supposed_for]
+    if None in fixes:
+        return replace(best, fix=None, advice=min(it.advice for it in findings if not it.fix))
+    ranked = sorted(
+        {fix for fix in fixes if fix},
+        key=lambda fix: (-fix.generality, fix.edits, not fix.is_unsafe, fix.caveat or "", fix.title),
+    )
+    if any(fix.generality == ranked[0].generality and fix.edits != ranked[0].edits for fix in ranked):
+        return without_fix(best, "the line runs in several ways, which need different fixes")
+    return replace(best, fix=ranked[0])
+
+
+def _completed(finding: Finding, companions: set[Companion], targets: Collection[str]) -> Finding:
+    if finding.fix is None:
+        return finding
+    if reasons := sorted(companion.reason for companion in companions if companion.edits is None):
+        return without_fix(finding, reasons[0])
+    edits = {edit for companion in companions for edit in companion.edits or ()} - set(finding.fix.edits)
+    fix = replace(finding.fix, edits=(*finding.fix.edits, *sorted(edits)))
+    if any(edit.path not in targets for edit in fix.edits):
+        return without_fix(finding, "it also needs an edit in a file that was not given")
+    return replace(finding, fix=fix)
+
+
+def without_fix(finding: Finding, reason: str) -> Finding:
+    if finding.fix is None:
+        return finding
+    return replace(finding, fix=None, advice=f"{finding.advice or finding.fix.title} (not automatic: {reason})")

@@ -1,0 +1,247 @@
+"""One run over a project: read it, parse what matters, and analyse what the cache does not cover."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from tfmigrate.engine import merging, workers
+from tfmigrate.engine.cache import Cache
+from tfmigrate.engine.diagnostics import Report, diagnose
+from tfmigrate.engine.layout import Layout, scan_imports
+from tfmigrate.engine.options import Request
+from tfmigrate.engine.records import Index, Survey, Unit, digest
+from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
+from tfmigrate.findings import Step
+from tfmigrate.fixes.wrapper import is_generated
+from tfmigrate.results import CheckResult, Problem
+from tfmigrate.source.file import SourceError, SourceFile, load, read
+
+R = TypeVar("R")
+
+_SELECTS_KERAS2 = re.compile(
+    r"""^[^#\n]*TF_USE_LEGACY_KERAS["']\s*(?:\]\s*=|,|:)\s*["'](?:1|[Tt]rue)["']""", re.MULTILINE
+)
+_MOST_KEY_ROUNDS = 4
+_CODE_WORTH_A_PROCESS = 150_000
+
+
+class Project:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.targets = {str(path) for path in request.targets}
+        self.sources: dict[str, SourceFile] = {}
+        self._failures: dict[str, str] = {}
+        self._cache = Cache(request.cache_dir)
+        self._index = self._cache.read_index()
+        self._edited: set[str] = set()
+        self._is_index_stale = False
+        self._trees: dict[str, bytes | None] = {}
+        self._units: list[tuple[str, Unit]] = []
+        for path in dict.fromkeys([*request.targets, *request.context]):
+            try:
+                source = load(path, request.contents[path] if path in request.contents else read(path))
+            except SourceError as error:
+                self._failures[str(path)] = str(error)
+                continue
+            if not is_generated(str(path), source.code):
+                self._adopt(source)
+        self.library = self._survey()
+
+    def update(self, sources: Sequence[SourceFile]) -> dict[str, str]:
+        """Continue with edited files, if they all parse. Otherwise change nothing, and return the errors."""
+        codes = {str(source.path): source.code for source in sources}
+        parsed = dict(self._each("Parsing", partial(_parse, codes, codes.keys()), codes))
+        errors = {
+            path: tree if isinstance(tree, str) else "it crashed the parser"
+            for path, tree in parsed.items()
+            if not isinstance(tree, bytes)
+        }
+        if not errors:
+            self._edited.update(codes)
+            for source in sources:
+                self._adopt(source).is_checked = True
+            self._trees.update({path: tree for path, tree in parsed.items() if isinstance(tree, bytes)})
+            self.library = self._survey()
+        return errors
+
+    def check(self) -> list[Report]:
+        layout, surveys = self.library.layout, self._index.surveys
+        relevant = layout.with_importers(path for path in self.sources if surveys[path].mentions_tensorflow)
+        groups = {layout.group_of(path) for path in self.targets & relevant}
+        near = layout.with_importers(
+            path for path in relevant if path in self.targets or layout.group_of(path) in groups
+        )
+        self._analyse(near)
+        # A save path's load may be in any file.
+        if near != relevant and any(
+            it.link and it.path in self.targets for _, unit in self._units for it in unit.findings
+        ):
+            self._analyse(relevant)
+        if self._is_index_stale and not self._edited:
+            self._save_index()
+        findings = merging.merge([unit for _, unit in self._units], self.targets)
+        return diagnose(findings, self.sources, self.request.keep)
+
+    def result(self, reports: Sequence[Report]) -> CheckResult:
+        failures = [*self._failures.items(), *((path, self._index.surveys[path].error) for path in self.sources)]
+        failures += [(path, f"internal error: {crash}") for path, unit in self._units for crash in unit.crashes]
+        notices = {notice for _, unit in self._units for notice in unit.notices}
+        return CheckResult(
+            [report.diagnostic for report in reports],
+            len(self.targets),
+            self._in_targets(failures),
+            self._in_targets(notices),
+        )
+
+    def _in_targets(self, messages: Collection[tuple[str, str | None]]) -> list[Problem]:
+        return [
+            Problem(Path(path), text)
+            for path, text in sorted({(path, text) for path, text in messages if text and path in self.targets})
+        ]
+
+    def _adopt(self, source: SourceFile) -> Survey:
+        path, code = str(source.path), source.code
+        self.sources[path] = source
+        content = digest(code.encode(errors="surrogatepass"))
+        survey = self._index.surveys.get(path)
+        if survey is None or survey.digest != content:
+            selects_keras2 = "TF_USE_LEGACY_KERAS" in code and bool(_SELECTS_KERAS2.search(code))
+            survey = Survey(content, scan_imports(code), "tensorflow" in code or "keras" in code, selects_keras2)
+            self._index.surveys[path], self._is_index_stale = survey, True
+        return survey
+
+    def _survey(self) -> Library:
+        request, surveys = self.request, self._index.surveys
+        layout = Layout({path: surveys[path].imports for path in self.sources})
+        on_keras2 = _on_keras2(layout, [path for path in self.sources if surveys[path].selects_keras2])
+        assumed = set(map(str, request.assume_keras_tensors))
+        entries = {}
+        for path, source in self.sources.items():
+            # A trace holds positions, which are those of the file as it was read.
+            traced = request.traced.get(source.path, ()) if request.traced and path not in self._edited else ()
+            settings = (path in on_keras2, path in assumed, traced)
+            stamp = digest(surveys[path].digest + repr(settings).encode()) if any(settings) else surveys[path].digest
+            entries[path] = Entry(source.code, surveys[path].digest, stamp, *settings)
+        return Library(layout, entries, self._trees, self._cache, request.keras_version, request.keras_ops)
+
+    def _analyse(self, roots: set[str]) -> None:
+        self._parse(roots)
+        library, surveys = self.library, self._index.surveys
+        context = digest(
+            repr((sorted(self.sources), library.keras_version, library.keras_ops)).encode(errors="surrogatepass")
+        )
+        groups = {
+            path: library.layout.group_of(path)
+            for path in sorted(roots)
+            if not surveys[path].error and path not in self._failures
+        }
+        stored = {path: self._valid_units(path, context) for path in groups}
+        known: dict[str, dict[str, tuple[Step, ...]]] = {group: {} for group in groups.values()}
+        library.known_keys = known
+        current: dict[str, Unit] = {}
+        for _ in range(_MOST_KEY_ROUNDS):
+            current = {path: kept for path in groups if (kept := _matching(stored[path], known[groups[path]]))}
+            missing = {
+                path: self.sources[path].code for path in groups if path not in current and path not in self._failures
+            }
+            for path, unit in self._each("Analysing", library.analyse, missing):
+                if isinstance(unit, workers.Crash):
+                    self._failures[path] = f"internal error: the analysis failed on this file ({unit.cause})"
+                else:
+                    current[path], self._is_index_stale = unit, True
+                    stored[path] = [*stored[path][-_MOST_KEY_ROUNDS:], unit]
+            news = [
+                (groups[path], key, steps)
+                for path, unit in sorted(current.items())
+                for key, steps in unit.published_keys.items()
+                if key not in known[groups[path]]
+            ]
+            for group, key, steps in news:
+                known[group].setdefault(key, steps)
+            if not news:
+                break
+        self._index.units.update({path: (context, units) for path, units in stored.items()})
+        self._units = sorted(current.items())
+
+    def _valid_units(self, path: str, context: bytes) -> list[Unit]:
+        stored_context, units = self._index.units.get(path, (b"", []))
+        entries = self.library.entries
+        return [
+            unit
+            for unit in units
+            if stored_context == context and all(entries[read].stamp == stamp for read, stamp in unit.read.items())
+        ]
+
+    def _parse(self, roots: set[str]) -> None:
+        """Parse the roots and what they import, where that is new. Other targets only have their syntax checked."""
+        surveys = self._index.surveys
+        needed = self.library.layout.with_imported(roots)
+        new = {
+            path: self.sources[path].code
+            for path in needed | (self.targets & self.sources.keys())
+            if not surveys[path].is_checked
+        }
+        for path, tree in self._each("Parsing", partial(_parse, new, needed), new):
+            survey, self._is_index_stale = surveys[path], True
+            if isinstance(tree, workers.Crash):
+                self._failures[path], self._trees[path] = f"internal error: parsing failed ({tree.cause})", None
+                continue
+            survey.is_checked = True
+            if isinstance(tree, str):
+                survey.error, self._trees[path] = tree, None
+            elif tree:
+                self._trees[path] = tree
+                self._cache.write_tree(path, survey.digest, tree)
+
+    def _each(
+        self, stage: str, job: Callable[[str], R], codes: Mapping[str, str]
+    ) -> Iterator[tuple[str, R | workers.Crash]]:
+        processes = max(1, min(self.request.jobs, sum(map(len, codes.values())) // _CODE_WORTH_A_PROCESS + 1))
+        for done, outcome in enumerate(workers.for_each(job, sorted(codes), processes), 1):
+            if self.request.progress:
+                self.request.progress(stage, done, len(codes))
+            yield outcome
+
+    def _save_index(self) -> None:
+        index = self._index
+        present = {path for path in index.surveys if path in self.sources or os.path.exists(path)}
+        surveys = {path: survey for path, survey in index.surveys.items() if path in present}
+        self._cache.write_index(Index(surveys, {path: units for path, units in index.units.items() if path in present}))
+
+
+def _parse(codes: Mapping[str, str], needed: Collection[str], path: str) -> bytes | str | None:
+    if path in needed:
+        return encode_tree(codes[path])
+    from tfmigrate.analysis.parsing import check_syntax
+
+    try:
+        check_syntax(codes[path])
+    except SourceError as error:
+        return str(error)
+    return None
+
+
+def _matching(units: Sequence[Unit], known: Keys) -> Unit | None:
+    return next(
+        (
+            unit
+            for unit in units
+            if unit.known_keys == {key: steps for key, steps in known.items() if key in unit.asked_keys}
+        ),
+        None,
+    )
+
+
+def _on_keras2(layout: Layout, setters: Sequence[str]) -> set[str]:
+    """The files that run in a process where one of the setters has set TF_USE_LEGACY_KERAS."""
+    if not setters:
+        return set()
+    packages = tuple(os.path.dirname(path) + os.sep for path in setters if path.endswith("__init__.py"))
+    return layout.with_imported(
+        layout.with_importers([*setters, *(path for path in layout.imports if path.startswith(packages))])
+    )

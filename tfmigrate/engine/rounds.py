@@ -1,0 +1,151 @@
+"""Fix in rounds until nothing is left: a fix may uncover a fault, or have to wait for one that it overlaps."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from tfmigrate.engine import workers
+from tfmigrate.engine.diagnostics import Report
+from tfmigrate.engine.options import Request
+from tfmigrate.engine.project import Project
+from tfmigrate.findings import Edit
+from tfmigrate.fixes import wrapper
+from tfmigrate.fixes.rewrite import Rewrite, register_wrapper
+from tfmigrate.results import Diagnostic, FileChange, FixResult, Problem
+from tfmigrate.source.file import SourceError, SourceFile, load
+
+MOST_ROUNDS = 25
+
+
+def fix_until_done(request: Request) -> FixResult:
+    project = Project(request)
+    originals = dict(project.sources)
+    fixer = _Fixer(project)
+    reports = project.check()
+    for _ in range(MOST_ROUNDS):
+        if not fixer.round(reports):
+            break
+        reports = project.check()
+    else:
+        for group in fixer.choose(reports):
+            fixer.refused[group[0].finding.path] = f"fixes were still left after {MOST_ROUNDS} rounds"
+    if fixer.register_wrappers():
+        reports = project.check()
+
+    checked = project.result(reports)
+    problems = checked.problems + [Problem(Path(path), reason) for path, reason in sorted(fixer.refused.items())]
+    changes = [FileChange(None, load(path, wrapper.template().encode())) for path in sorted(fixer.generated)]
+    changes += [
+        FileChange(originals[path], source)
+        for path, source in sorted(project.sources.items())
+        if source.data != originals[path].data
+    ]
+    return FixResult(checked.diagnostics, checked.files, problems, checked.notices, fixer.fixed, changes, fixer.linked)
+
+
+class _Fixer:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.fixed: list[Diagnostic] = []
+        self.linked: list[frozenset[Path]] = []
+        self.refused: dict[str, str] = {}
+        """Files that take no further fixes, and why."""
+        self.generated: dict[Path, set[str]] = {}
+        """New wrapper modules, each with the files that import it."""
+
+    def round(self, reports: Sequence[Report]) -> bool:
+        """Apply all fixes that fit together, and return whether there were any."""
+        while groups := self.choose(reports):
+            fixes = [report.finding.fix for group in groups for report in group if report.finding.fix]
+            by_path: defaultdict[str, set[Edit]] = defaultdict(set)
+            for edit in (edit for fix in fixes for edit in fix.edits):
+                by_path[edit.path].add(edit)
+            definitions = dict(definition for fix in fixes for definition in fix.definitions)
+            rewritten = workers.deeply(partial(self._rewrite, by_path, definitions))
+            if len(rewritten) == len(by_path) and self._commit([source for source, _ in rewritten]):
+                self._record(groups, rewritten)
+                return True
+        return False
+
+    def choose(self, reports: Sequence[Report]) -> list[list[Report]]:
+        """Groups of fixes, each to be made whole, of which no two overlap."""
+        groups: defaultdict[object, list[Report]] = defaultdict(list)
+        for report in reports:
+            groups[(report.finding.code, report.finding.link) if report.finding.link else id(report)].append(report)
+        taken: defaultdict[str, list[Edit]] = defaultdict(list)
+        chosen = []
+        for group in groups.values():
+            fixes = [report.finding.fix for report in group]
+            if all(fix and (self.project.request.unsafe_fixes or not fix.is_unsafe) for fix in fixes):
+                edits = {edit for fix in fixes if fix for edit in fix.edits}
+                if edits and not any(edit.path in self.refused or _collides(edit, taken[edit.path]) for edit in edits):
+                    chosen.append(group)
+                    for edit in edits:
+                        insort(taken[edit.path], edit)
+        return chosen
+
+    def _rewrite(
+        self, by_path: dict[str, set[Edit]], definitions: dict[str, str]
+    ) -> list[tuple[SourceFile, wrapper.Home | None]]:
+        library, rewritten = self.project.library, []
+        for path, edits in by_path.items():
+            module = library.module(path)
+            assert module is not None
+            rewrite = Rewrite(self.project.sources[path], module, library.layout, definitions)
+            try:
+                rewritten.append((rewrite.apply(list(edits)), rewrite.home))
+            except (SourceError, OSError) as error:
+                self.refused[path] = f"cannot be fixed: {error}"
+            except Exception as error:
+                self.refused[path] = f"internal error: fixing failed on this file ({workers.describe(error)})"
+        return rewritten
+
+    def _commit(self, sources: Sequence[SourceFile]) -> bool:
+        errors = self.project.update(sources)
+        self.refused.update(
+            {
+                path: f"internal error: a fix was dropped, as it would not parse ({error})"
+                for path, error in errors.items()
+            }
+        )
+        return not errors
+
+    def _record(self, groups: list[list[Report]], rewritten: list[tuple[SourceFile, wrapper.Home | None]]) -> None:
+        for group in groups:
+            self.fixed.extend(report.diagnostic for report in group)
+            paths = frozenset(
+                Path(edit.path) for report in group if report.finding.fix for edit in report.finding.fix.edits
+            )
+            if len(paths) > 1:
+                self.linked.append(paths)
+        for source, home in rewritten:
+            if home and home.is_new:
+                self.generated.setdefault(home.path, set()).add(str(source.path))
+
+    def register_wrappers(self) -> bool:
+        """Have each package import its new wrapper, so that importing the package lets its saved models load."""
+        project, edited = self.project, []
+        for path, users in self.generated.items():
+            initializer = os.path.join(path.parent, "__init__.py")
+            is_given = (
+                initializer in project.targets and initializer in project.sources and initializer not in self.refused
+            )
+            if is_given and not users & project.library.layout.with_imported([initializer]):
+                module = workers.deeply(partial(project.library.module, initializer))
+                if module:
+                    edited.append(register_wrapper(project.sources[initializer], module, path.stem))
+        return bool(edited) and self._commit(edited)
+
+
+def _collides(edit: Edit, taken: list[Edit]) -> bool:
+    """Whether it overlaps another edit, or inserts at the same offset. The very same edit is shared."""
+    index = bisect_left(taken, edit)
+    return edit not in taken[index : index + 1] and any(
+        (other.start < edit.end and edit.start < other.end) or other.start == other.end == edit.start == edit.end
+        for other in taken[max(index - 1, 0) : index + 1]
+    )

@@ -1,0 +1,129 @@
+"""Analyse one root module and run the rules on it. This is what a worker does."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.state import Module
+from tfmigrate.analysis.values import Trail
+from tfmigrate.engine import workers
+from tfmigrate.engine.cache import Cache
+from tfmigrate.engine.layout import Layout
+from tfmigrate.engine.options import TracedCall
+from tfmigrate.engine.records import Unit, short_key
+from tfmigrate.findings import Companion, Finding, Step, steps
+from tfmigrate.source.file import SourceError
+
+Keys = Mapping[str, tuple[Step, ...]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file, with all that its analysis depends on."""
+
+    code: str
+    digest: bytes
+    stamp: bytes
+    """A digest of the content and of the settings below."""
+    on_keras2: bool
+    assumes_keras_tensors: bool
+    traced: Sequence[TracedCall]
+
+
+def encode_tree(code: str) -> bytes | str:
+    """The compact form as bytes, or why there is none."""
+    from tfmigrate.analysis.parsing import parse
+
+    try:
+        return msgspec.msgpack.encode(parse(code))
+    except SourceError as error:
+        return str(error)
+    except RecursionError:
+        return "too deeply nested"
+
+
+@dataclass
+class Library:
+    """The project as the analysis sees it."""
+
+    layout: Layout
+    entries: Mapping[str, Entry]
+    trees: dict[str, bytes | None]
+    """The compact forms at hand; None for a file that does not parse."""
+    cache: Cache
+    keras_version: int
+    keras_ops: bool
+    known_keys: Mapping[str, Keys] = field(default_factory=dict)
+    """By group of files."""
+    _modules: dict[str, Module | None] = field(default_factory=dict)
+    _read: dict[str, bytes] = field(default_factory=dict)
+
+    def has(self, location: str) -> bool:
+        return self.layout.has(location)
+
+    def locate(self, importer: str, dotted: str) -> str | None:
+        return self.layout.locate(importer, dotted)
+
+    def module_at(self, location: str) -> Module | None:
+        path = self.layout.files.get(location)
+        return self.module(path) if path else None
+
+    def module(self, path: str) -> Module | None:
+        entry = self.entries[path]
+        self._read[path] = entry.stamp
+        if path not in self._modules:
+            data = (
+                self.trees[path]
+                if path in self.trees
+                else self.cache.read_tree(path, entry.digest) or encode_tree(entry.code)
+            )
+            tree = msgspec.msgpack.decode(data, type=nodes.Tree) if isinstance(data, bytes) else None
+            self._modules[path] = (
+                Module(path, entry.code, tree, entry.on_keras2, entry.assumes_keras_tensors, entry.traced)
+                if tree
+                else None
+            )
+        return self._modules[path]
+
+    def analyse(self, path: str) -> Unit:
+        from tfmigrate.analysis.entries import analyse
+        from tfmigrate.registry import all_rules
+
+        self._read = {}
+        root = self.module(path)
+        assert root is not None
+        known = self.known_keys.get(self.layout.group_of(path), {})
+        run = analyse(self, root, {key: _as_trail(evidence) for key, evidence in known.items()})
+        found: dict[Finding | Companion, None] = {}
+        crashes = []
+        for rule in all_rules().values():
+            if self.keras_version == 3 or not rule.is_keras3_only:
+                try:
+                    found.update({replace(item, code=rule.code): None for item in rule.check(run.facts)})
+                except Exception as error:
+                    crashes.append(f"rule {rule.code} failed on this file ({workers.describe(error)})")
+        return Unit(
+            self._read,
+            frozenset(run.asked_keys),
+            {key: known[key] for key in run.asked_keys if key in known},
+            {key: tuple(steps(trail)) for key, trail in run.published_keys.items()},
+            [item for item in found if type(item) is Finding],
+            [item for item in found if type(item) is Companion],
+            [(short_key(function), short_key(entry), flag) for function, entry, flag in run.callers],
+            list(dict.fromkeys((place[0], reason) for place, reason in run.notices.items())),
+            crashes,
+        )
+
+
+def _as_trail(evidence: Sequence[Step]) -> Trail:
+    trail = None
+    for step in evidence:
+        place = nodes.Tree(step.offset, step.offset, (), frozenset())
+        trail = Trail(Module(step.path, "", place), place, step.note, trail)
+    assert trail is not None
+    return trail

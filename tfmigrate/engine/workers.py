@@ -1,0 +1,119 @@
+"""Do a job for each of many files, in worker processes where that pays. A crash costs one file."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+R = TypeVar("R")
+
+_STACK_BYTES = 250 * 2**20  # only what is used is ever committed; Windows allows no more
+_RECURSION_LIMIT = 30_000
+_MOST_PER_BATCH = 8
+_YOUNG_OBJECTS_PER_COLLECTION = 200_000
+
+_job: Callable[[str], Any]
+
+
+@dataclass(frozen=True)
+class Crash:
+    cause: str
+
+
+def for_each(job: Callable[[str], R], paths: Sequence[str], processes: int) -> Iterator[tuple[str, R | Crash]]:
+    """Each path with its result, in no particular order."""
+    size = max(1, min(_MOST_PER_BATCH, len(paths) // (4 * processes)))
+    batches = [paths[start : start + size] for start in range(0, len(paths), size)]
+    if processes > 1 and len(batches) > 1:
+        lost = [path for batch in (yield from _in_pool(job, batches, processes)) for path in batch]
+        # Some worker died. One at a time, the file that kills it is the first without a result.
+        while lost:
+            lost = [batch[0] for batch in (yield from _in_pool(job, [[path] for path in lost], 1))]
+            if lost:
+                yield lost.pop(0), Crash("its worker process died")
+        return
+    for batch in batches:
+        yield from deeply(lambda: [(path, _guarded(job, path)) for path in batch])  # noqa: B023  (called at once)
+
+
+def _in_pool(job: Callable[[str], R], batches: Sequence[Sequence[str]], processes: int) -> Any:
+    """Yield the results, and return the batches that have none."""
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    # Forked workers inherit the parsed project instead of unpickling it.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(min(processes, len(batches)), context, _adopt, (job,))
+    futures: list[Any] = []
+    lost = []
+    try:
+        with suppress(BrokenProcessPool):
+            futures.extend(pool.submit(_run_batch, batch) for batch in batches)
+        for batch, future in zip(batches, futures, strict=False):
+            try:
+                yield from future.result()
+            except BrokenProcessPool:
+                lost.append(batch)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return [*lost, *batches[len(futures) :]]
+
+
+def _adopt(job: Callable[[str], Any]) -> None:
+    import signal
+
+    global _job
+    _job = job
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports the interruption
+    gc.freeze()
+
+
+def _run_batch(paths: Sequence[str]) -> list[tuple[str, Any]]:
+    return deeply(lambda: [(path, _guarded(_job, path)) for path in paths])
+
+
+def _guarded(job: Callable[[str], R], path: str) -> R | Crash:
+    try:
+        return job(path)
+    except Exception as error:
+        return Crash(describe(error))
+
+
+def describe(error: BaseException) -> str:
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    place = f" in {trace.tb_frame.f_globals.get('__name__')}, line {trace.tb_lineno}" if trace else ""
+    return f"{type(error).__name__}{place}: {error}"
+
+
+def deeply(action: Callable[[], R]) -> R:
+    """Run with room for deep recursion, and with the collector tuned for many short-lived objects."""
+    outcome: list[Any] = []
+
+    def work() -> None:
+        try:
+            outcome.append((action(), None))
+        except BaseException as error:
+            outcome.append((None, error))
+
+    limit, stack, thresholds = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES), gc.get_threshold()
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    gc.set_threshold(_YOUNG_OBJECTS_PER_COLLECTION, 4, 4)
+    try:
+        thread = threading.Thread(target=work, daemon=True)
+        thread.start()
+        thread.join()
+    finally:
+        sys.setrecursionlimit(limit)
+        threading.stack_size(stack)
+        gc.set_threshold(*thresholds)
+    result, error = outcome[0]
+    if error:
+        raise error
+    return result  # type: ignore[no-any-return]

@@ -1,0 +1,126 @@
+"""What rules yield. It is plain data, which crosses processes and is cached."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from msgspec import Struct
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.facts import Fact
+from tfmigrate.analysis.values import Trail
+
+_MOST_STEPS = 6
+
+
+class Extent(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+class Edit(Struct, frozen=True, array_like=True, order=True):
+    path: str
+    start: int
+    end: int
+    text: str
+
+
+class Fix(Struct, frozen=True, array_like=True):
+    title: str
+    edits: tuple[Edit, ...]
+    caveat: str | None = None
+    """What an unsafe fix may change, or what is left to watch after a safe one."""
+    is_unsafe: bool = False
+    generality: int = 0
+    """Where the same line runs in several ways and they ask for different fixes, the most general one is taken."""
+    definitions: tuple[tuple[str, str], ...] = ()
+    """Functions to add to the file, by name; see `tfmigrate.fixes.edits.defined`."""
+
+
+class Step(Struct, frozen=True, array_like=True, order=True):
+    path: str
+    offset: int
+    note: str
+
+
+class Finding(Struct, frozen=True, array_like=True):
+    path: str
+    span: tuple[int, int]
+    statement: tuple[int, int]
+    message: str
+    is_error: bool
+    is_silent: bool
+    evidence: tuple[Step, ...]
+    fix: Fix | None
+    advice: str
+    link: str | None
+    supposed_for: str
+    """The function whose callers were guessed at. If real ones turn up, they decide instead."""
+    code: str = ""
+
+
+class Companion(Struct, frozen=True, array_like=True):
+    """Edits that must be made along with the fixes of the same rule and link. Without edits, it forbids those fixes."""
+
+    link: str
+    edits: tuple[Edit, ...] | None = None
+    reason: str = ""
+    code: str = ""
+
+
+def finding(
+    fact: Fact,
+    message: str,
+    *,
+    at: Extent | None = None,
+    evidence: Iterable[Trail | None] = (),
+    is_certain: bool = True,
+    is_silent: bool = False,
+    fix: Fix | None = None,
+    advice: str = "",
+    link: str | None = None,
+    rests_on_guess: bool | None = None,
+) -> Finding:
+    """A finding at a fact's node. `advice` says what to do by hand when there is no fix, or it cannot be applied.
+
+    Findings with the same `link` are fixed together or not at all. An uncertain finding is a warning, and by default
+    `rests_on_guess`: it is dropped if the function that it was found from turns out to have callers that decide.
+    """
+    where, statement = at or fact.node, fact.statement
+    is_guess = not is_certain if rests_on_guess is None else rests_on_guess
+    return Finding(
+        fact.module.path,
+        (where.start, where.end),
+        (statement.start, statement.header_end if isinstance(statement, nodes.Block) else statement.end),
+        message,
+        is_certain,
+        is_silent,
+        tuple(dict.fromkeys(step for trail in evidence for step in steps(trail))),
+        fix,
+        advice,
+        link,
+        fact.entry.key if is_guess and fact.entry else "",
+    )
+
+
+def site_link(path: str, span: tuple[int, int]) -> str:
+    return f"{path}:{span[0]}:{span[1]}"
+
+
+def veto(fact: Fact, reason: str, at: Extent | None = None) -> Companion:
+    """Forbid the fix at this place, because the line also runs in a way for which it would be wrong."""
+    where = at or fact.node
+    return Companion(site_link(fact.module.path, (where.start, where.end)), None, reason)
+
+
+def steps(trail: Trail | None) -> list[Step]:
+    """A trail from its beginning; of a long one, its two ends."""
+    found = []
+    while trail:
+        found.append(Step(trail.module.path, trail.node.start, trail.note))
+        trail = trail.previous
+    found = list(dict.fromkeys(reversed(found)))
+    return found if len(found) <= _MOST_STEPS else found[:2] + found[2 - _MOST_STEPS :]

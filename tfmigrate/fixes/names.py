@@ -1,0 +1,214 @@
+"""Find the name that a file has for an import at some place, or add the import under a name that shadows nothing."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.state import Module
+from tfmigrate.findings import Edit
+from tfmigrate.fixes import edits
+
+_CUSTOMARY = {"tensorflow": "tf", "numpy": "np"}
+_FRAMEWORK = re.compile(r"(tensorflow|keras|tf_keras)\b")
+
+
+class Names:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self._added: dict[tuple[str, nodes.Node | None], tuple[str, str, int]] = {}
+        self._bindings: dict[nodes.Node, dict[str, list[tuple[nodes.Node, str | None]]]] = {}
+
+    def visible(self, paths: tuple[str, ...], offset: int) -> str | None:
+        """A name that refers to one of these import paths at the offset."""
+        scopes = self._scopes(offset)
+        hidden: set[str] = set()
+        for scope in reversed(scopes):
+            for name, bindings in self._bound_in(scope).items():
+                is_import = all(path in paths for _, path in bindings)
+                if is_import and name not in hidden and (scope is not scopes[-1] or bindings[0][0].end <= offset):
+                    return name
+            hidden.update(self._bound_in(scope))
+        return None
+
+    def require(self, path: str, offset: int) -> str:
+        """An expression for `tensorflow`, `operator`, `tensorflow.keras.backend` and the like."""
+        equivalents = (path, "tensorflow.compat.v2") if path == "tensorflow" else (path,)
+        if name := self.visible(equivalents, offset):
+            return name
+        parent, _, last = path.rpartition(".")
+        if parent:
+            return f"{self.require(parent, offset)}.{last}"
+        return self.add(f"import {path}", path, _CUSTOMARY.get(path, path), offset)
+
+    def add(self, statement: str, original: str, wanted: str, offset: int) -> str:
+        """Add an import statement that binds `original`, for use at the offset. Returns the name that it gets."""
+        key = (statement, self._lazy_import(offset))
+        if key not in self._added:
+            name = self.unused(wanted)
+            alias = "" if name == original else f" as {name}"
+            self._added[key] = name, statement.replace("{}", alias) if "{}" in statement else statement + alias, offset
+        name, text, first = self._added[key]
+        self._added[key] = name, text, min(first, offset)
+        return name
+
+    def unused(self, wanted: str) -> str:
+        name, number = wanted, 1
+        while name in self._all_names:
+            number += 1
+            name = f"{wanted}_{number}"
+        return name
+
+    def import_edits(self) -> list[Edit]:
+        """The edits that add the imports. Those for one place are joined in one edit."""
+        placed: dict[int, list[str]] = {}
+        for (_, anchor), (_, statement, offset) in sorted(
+            self._added.items(), key=lambda item: ("op_layers" in item[1][1], item[1][1])
+        ):
+            edit = self._place(statement, anchor, offset)
+            placed.setdefault(edit.start, []).append(edit.text)
+        return [
+            edits.insert(
+                self.module,
+                offset,
+                texts[0] + "".join(text.replace("\n\n", "\n", 1) if "\n\n" in texts[0] else text for text in texts[1:]),
+            )
+            for offset, texts in placed.items()
+        ]
+
+    def _place(self, statement: str, anchor: nodes.Node | None, offset: int) -> Edit:
+        module, lines = self.module, statement.split("\n")
+        if anchor:
+            return edits.insert_after(module, anchor, *lines)
+        earlier = [it for it in module.tree.body if it.end <= offset]
+        imports = [
+            it for it in earlier if type(it) is nodes.Import and it.module != "__future__" and self._has_own_line(it)
+        ]
+        root = statement.split()[1]
+        if imports and root in sys.stdlib_module_names:
+            standard = [it for it in imports if self._root(it) in sys.stdlib_module_names]
+            if before := [it for it in standard if it.module is None and self._root(it) < root]:
+                return edits.insert_after(module, before[-1], statement)
+            first = (standard or imports)[0]
+            return edits.insert(module, first.start, statement + ("\n" if standard else "\n\n"))
+        framework = [it for it in imports if _FRAMEWORK.match(self._root(it))]
+        if framework and statement.startswith("import "):
+            return edits.insert_before(module, framework[0], statement)
+        if imports:
+            last = self._end_of_block(imports, framework)
+            is_same_group = (
+                statement.startswith("import ") or self._root(last) == root.partition(".")[0] and len(lines) == 1
+            )
+            return edits.insert_after(module, last, *([] if is_same_group else [""]), *lines)
+        following = next(it for it in module.tree.body if not _is_preamble(it))
+        return edits.insert(module, self.above_comments(following.start), statement + "\n\n")
+
+    def _end_of_block(self, imports: list[nodes.Import], framework: list[nodes.Import]) -> nodes.Import:
+        """The last import in the block with TensorFlow's, so that settings made before it still apply."""
+        body = self.module.tree.body
+        index = body.index((framework or imports)[0 if framework else -1])
+        while index + 1 < len(body) and body[index + 1] in imports:
+            index += 1
+        return body[index]  # type: ignore[return-value]
+
+    def above_comments(self, offset: int) -> int:
+        """The start of the offset's line, or of the comments right above it, short of a file's opening comments."""
+        code = self.module.code
+        start = first = edits.line_start(code, offset)
+        while start and code.startswith("#", previous := edits.line_start(code, start - 1)):
+            start = previous
+        return start or first
+
+    def _has_own_line(self, statement: nodes.Node) -> bool:
+        return edits.starts_line(self.module.code, statement.start) and edits.ends_line(self.module.code, statement.end)
+
+    @staticmethod
+    def _root(statement: nodes.Import) -> str:
+        return (statement.module or statement.names[0].name).partition(".")[0]
+
+    def _lazy_import(self, offset: int) -> nodes.Node | None:
+        """The import to stand beside, where TensorFlow is optional or imported only inside a function."""
+        tree = self.module.tree
+        if any(type(it) is nodes.Import and _FRAMEWORK.match(self._root(it)) and it.end <= offset for it in tree.body):
+            return None
+        for scope in reversed(self._scopes(offset)):
+            found = {
+                node
+                for bindings in self._bound_in(scope).values()
+                for node, path in bindings
+                if path and _FRAMEWORK.match(path)
+            }
+            parents = {nodes.ancestors(tree, node.start, node.end)[-2] for node in found if type(node) is nodes.Import}
+            # With imports in several branches, no one of them is sure to run.
+            if len(parents) == 1 and (earlier := [node for node in found if node.end <= offset]):
+                parent = parents.pop()
+                if type(parent) is not nodes.Branch or parent.start <= offset < parent.end:
+                    return max(earlier, key=lambda node: node.start)
+            if found:
+                break
+        return None
+
+    def _scopes(self, offset: int) -> list[nodes.Node]:
+        path = nodes.ancestors(self.module.tree, offset, offset)
+        scopes = [
+            node
+            for node in path
+            if type(node) in (nodes.Tree, nodes.Comprehension)
+            or (isinstance(node, nodes.Function | nodes.Class) and offset >= node.header_end)
+        ]
+        return [scope for scope in scopes if type(scope) is not nodes.Class or scope is scopes[-1]]
+
+    def _bound_in(self, scope: nodes.Node) -> dict[str, list[tuple[nodes.Node, str | None]]]:
+        """Each name that a scope binds: where, and to which import path if it is an import."""
+        if scope not in self._bindings:
+            found = self._bindings[scope] = {}
+            for name, node, path in sorted(_bindings(scope), key=lambda binding: binding[1].start):
+                found.setdefault(name, []).append((node, path))
+        return self._bindings[scope]
+
+    @cached_property
+    def _all_names(self) -> set[str]:
+        found = set()
+        for node in nodes.walk(self.module.tree):
+            if type(node) is nodes.Name:
+                found.add(node.id)
+            elif isinstance(node, nodes.Function | nodes.Class | nodes.Parameter):
+                found.add(node.name)
+            elif type(node) is nodes.Import:
+                found.update(map(node.bound_name, node.names))
+        return found
+
+
+def _is_preamble(statement: nodes.Node) -> bool:
+    is_docstring = type(statement) is nodes.Evaluate and type(statement.value) in (nodes.Literal, nodes.Text)
+    return is_docstring or (type(statement) is nodes.Import and statement.module == "__future__")
+
+
+def _bindings(scope: nodes.Node) -> Iterator[tuple[str, nodes.Node, str | None]]:
+    pending = list(nodes.children(scope))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, nodes.Function | nodes.Class | nodes.Parameter):
+            yield node.name, node, None
+        elif type(node) is nodes.Import:
+            yield from ((node.bound_name(alias), node, node.bound_path(alias)) for alias in node.names)
+        elif type(node) is not nodes.Comprehension:
+            pending.extend(nodes.children(node))
+            # `tf = None` in the handler of an optional import does not make it another thing.
+            is_placeholder = (
+                type(node) is nodes.Assign and type(node.value) is nodes.Literal and node.value.value is None
+            )
+            targets = [getattr(node, "target", None), *getattr(node, "targets", ())]
+            for target in targets if not (is_placeholder and type(scope) is nodes.Tree) else ():
+                yield from ((name, node, None) for name in _target_names(target))
+
+
+def _target_names(target: nodes.Node | None) -> Iterator[str]:
+    if type(target) is nodes.Name:
+        yield target.id
+    elif type(target) is nodes.Display or type(target) is nodes.Starred:
+        for child in nodes.children(target):
+            yield from _target_names(child)
