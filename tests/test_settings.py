@@ -63,7 +63,7 @@ def test_the_engines_settings_reach_it(tmp_path):
     unknown = "import tensorflow as tf\n\n\ndef head(x):\n    return tf.exp(x)\n"
     configured(tmp_path, "assume-keras-tensors = ['ops/*']\nkeras-ops = true", {"ops/a.py": unknown, "b.py": unknown})
     assert reported(tmp_path) == ["ops/a.py:5 TFM101"]
-    assert "ops.exp(x)" in tfmigrate(tmp_path, "fix").text
+    assert "ops.exp(x)" in tfmigrate(write(tmp_path, {"c.py": BROKEN}), "fix", "c.py").text
 
 
 def test_an_unknown_key_stops_the_command_with_a_suggestion(tmp_path):

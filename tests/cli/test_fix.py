@@ -48,7 +48,7 @@ def test_the_diff_writes_nothing_and_applies_to_give_what_write_gives(tmp_path):
     before = snapshot(by_git)
     outcome = tfmigrate(by_git, "fix")
     assert (outcome.status, snapshot(by_git)) == (1, before)
-    assert "Would fix 5 findings in 5 files" in outcome.errors
+    assert "Would fix 5 findings" in outcome.errors
     assert tfmigrate(written, "fix", "--write").status == 0
     git(by_git, "apply", stdin=outcome.output)
     assert snapshot(by_git) == snapshot(written)

@@ -166,9 +166,21 @@ def _syntax_error(code: str) -> SyntaxError | None:
             warnings.simplefilter("ignore")
             ast.parse(code)
     except SyntaxError as error:
-        return error
+        return None if _is_newer_syntax(code) else error
     except ValueError as error:
         return SyntaxError(str(error))
     except (RecursionError, MemoryError):
         pass  # The engine knows the limits of nesting.
     return None
+
+
+def _is_newer_syntax(code: str) -> bool:
+    """Whether the engine, which knows more than the running Python, can parse the code."""
+    from tfmigrate.analysis.parsing import parse
+    from tfmigrate.engine.workers import deeply
+
+    try:
+        deeply(lambda: parse(code))
+    except SourceError:
+        return False
+    return True
