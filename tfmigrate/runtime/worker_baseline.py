@@ -14,10 +14,10 @@ from .worker_calls import Proceed, intercepting
 from .worker_errors import attempt, describe
 from .worker_inputs import RECIPES, altered, describe_inputs, generate, portable
 from .worker_job import Job
-from .worker_numbers import Tolerance, output_difference, rms, to_array
+from .worker_numbers import Tolerance, distance, output_difference, rms, to_array
 from .worker_origins import is_built_in
 from .worker_project import Project
-from .worker_records import Array, Baseline, Gradients, Values
+from .worker_records import Array, Baseline, Gradients, Run, Values
 from .worker_subject import Subject
 from .worker_weights import is_learned, revealing_value
 
@@ -57,6 +57,8 @@ def measure_baseline(builder: str, project: Project, job: Job) -> Baseline:
         outputs = attempt(lambda: run(inputs))
         return outputs if isinstance(outputs, str) else output_difference(trial.outputs, outputs, tolerance)
 
+    training = "skipped" if "training" in job.skip else attempt(lambda: subject.record(inputs, training=True))
+    noise = training if isinstance(training, str) else attempt(lambda: _noise(subject, trial, training, tolerance))
     doubt = _doubt(trial)
     return Baseline(
         inputs=inputs,
@@ -66,7 +68,8 @@ def measure_baseline(builder: str, project: Project, job: Job) -> Baseline:
         rtol=tolerance.rtol,
         inference=inference,
         gradients=trial.gradients,
-        training="skipped" if "training" in job.skip else attempt(lambda: subject.record(inputs, training=True)),
+        training=training,
+        training_noise=noise if isinstance(noise, dict) else {},
         predict_problem=None if "predict" in job.skip else problem_with(subject.predicted),
         reload_problem=None if "reload" in job.skip else problem_with(subject.reloaded),
         doubt=doubt,
@@ -160,6 +163,20 @@ def _scale_kernels(subject: Subject, inputs: Any) -> None:
 
     with intercepting(scale):
         subject.outputs(inputs)
+
+
+def _noise(subject: Subject, trial: _Trial, training: Run, tolerance: Tolerance) -> dict[str, float]:
+    """Batch statistics over a few values can amplify rounding without bound."""
+    random, step = np.random.RandomState(0), min(tolerance.rtol, _default_rtol(subject.model)) / 10
+    subject.values = [
+        values * (1 + step * random.normal(size=values.shape)) if is_learned(subject.weights[index]) else values
+        for index, values in enumerate(trial.values)
+    ]
+    try:
+        nudged = subject.outputs(trial.inputs, training=True)
+    finally:
+        subject.values = trial.values
+    return {name: distance(values, nudged[name]) for name, values in training.outputs.items()}
 
 
 def _doubt(trial: _Trial) -> str | None:

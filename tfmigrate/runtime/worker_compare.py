@@ -14,7 +14,7 @@ from .worker_divergence import first_divergence
 from .worker_errors import attempt, brief
 from .worker_inputs import describe_inputs
 from .worker_job import Job
-from .worker_numbers import Tolerance, output_difference, rms, summarize
+from .worker_numbers import Tolerance, distance, output_difference, rms, summarize
 from .worker_project import Project
 from .worker_records import Array, Baseline, Call, Run, Values, Weight
 from .worker_subject import Subject
@@ -203,6 +203,12 @@ class _Comparison:
         if isinstance(new, str):
             return Check("training", "different", f"it now fails: {new}")
         if difference := output_difference(old.outputs, new.outputs, tolerance):
+            if old.outputs.keys() == new.outputs.keys() and all(
+                tolerance.agree(values, new.outputs[name])
+                or distance(values, new.outputs[name]) <= self._old.training_noise.get(name, -1)
+                for name, values in old.outputs.items()
+            ):
+                return Check("training", "skipped", "rounding alone moves these outputs as far; try a larger batch")
             return Check("training", "different", difference, first_divergence(old, new, tolerance))
         return Check("training", "same", "outputs with training=True")
 

@@ -45,6 +45,14 @@ def rms(array: Array) -> float:
     return math.sqrt(np.mean(sizes**2)) if sizes.size else 0.0
 
 
+def distance(old: Values, new: Values) -> float:
+    """The root mean square of the differences; NaN where there is no such thing."""
+    if old.shape != new.shape or "S" in (old.array.dtype.kind, new.array.dtype.kind):
+        return math.nan
+    alike_in_kind = np.array_equal(np.isfinite(old.array), np.isfinite(new.array))
+    return rms(old.array.astype(np.complex128) - new.array) if alike_in_kind else math.nan
+
+
 @dataclass(frozen=True)
 class Tolerance:
     rtol: float

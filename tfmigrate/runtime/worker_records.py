@@ -85,6 +85,8 @@ class Baseline:
     inference: Run
     gradients: Gradients | str
     training: Run | str
+    training_noise: dict[str, float]
+    """How far each output moves in training mode when the weights move by a little more than rounding."""
     predict_problem: str | None
     reload_problem: str | None
     doubt: str | None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import inspect
 import os
@@ -55,9 +56,10 @@ class Subject:
         self.weights = find_weights(self.model)
         self.values = [to_array(weight.variable) for weight in self.weights]
 
-    def outputs(self, inputs: Any) -> dict[str, Values]:
+    def outputs(self, inputs: Any, training: bool = False) -> dict[str, Values]:
         self._reset()
-        return _named(self.model(as_tensors(inputs), training=False))
+        with intercepting(_without_keras_own_noise) if training else contextlib.nullcontext():
+            return _named(self.model(as_tensors(inputs), training=training))
 
     def record(self, inputs: Any, training: bool = False) -> Run:
         by_layer = defaultdict(list)
