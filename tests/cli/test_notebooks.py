@@ -58,3 +58,7 @@ def test_a_cell_that_does_not_parse_is_named_and_the_others_are_fixed(tmp_path):
     assert outcome.errors.startswith("error: a.ipynb: cell 1 was skipped: syntax error on its line 1")
     text = (tmp_path / "a.ipynb").read_text()
     assert all(part in text for part in ('"to do: ("', "as_layer(tf.exp)(x)", "as_layer(tf.abs)(x)"))
+
+
+def test_the_suffix_may_be_in_capitals(tmp_path):
+    assert [found["cell"] for found in findings(write(tmp_path, {"A.IPYNB": notebook(BROKEN)}))] == [1]

@@ -15,6 +15,7 @@ from tfmigrate.source.project import INSTALLED_PACKAGES, project_root, repositor
 if TYPE_CHECKING:
     from tfmigrate.settings import Configuration
 
+_SUFFIXES = (".py", ".ipynb")
 _NEVER_SOURCE = INSTALLED_PACKAGES | {
     *(".bzr", ".git", ".hg", ".svn"),
     *(".direnv", ".eggs", ".nox", ".pixi", ".tox", ".venv", "__pypackages__", "node_modules"),
@@ -77,7 +78,7 @@ class Discovery:
                     if entry.is_dir(follow_symlinks=False):
                         if not self._is_left_out(path := folder / entry.name):
                             folders.append(path)
-                    elif entry.name.endswith((".py", ".ipynb")) and not self._is_excluded(folder, entry.name, False):
+                    elif entry.name.lower().endswith(_SUFFIXES) and not self._is_excluded(folder, entry.name, False):
                         # A dangling link keeps its own name, for the message that it cannot be read.
                         is_link = entry.is_symlink() and os.path.isfile(entry)
                         files.append(Path(os.path.realpath(entry)) if is_link else folder / entry.name)

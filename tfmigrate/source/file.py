@@ -97,7 +97,7 @@ class SourceFile:
 
 
 def is_notebook(path: Path) -> bool:
-    return path.suffix == ".ipynb"
+    return path.suffix.lower() == ".ipynb"
 
 
 def read(path: Path) -> bytes:
