@@ -82,7 +82,10 @@ def test_an_untracked_variable_does_not_upset_the_pairing_of_other_weights(verdi
     assert checks_with("different", verdicts["untracked_variable"]).keys() == {"trainable weights", "reload"}
 
 
-@pytest.mark.parametrize(("builder", "check"), [("no_longer_reloads", "reload"), ("lost_regularizer", "losses")])
+@pytest.mark.parametrize(
+    ("builder", "check"),
+    [("no_longer_reloads", "reload"), ("lost_regularizer", "losses"), ("scaled_gradient", "gradients")],
+)
 def test_rejects_a_fault_that_only_one_check_sees(verdicts, builder, check):
     assert checks_with("different", verdicts[builder]).keys() == {check}
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,7 +59,9 @@ def measure_baseline(builder: str, project: Project, job: Job) -> Baseline:
         return outputs if isinstance(outputs, str) else output_difference(trial.outputs, outputs, tolerance)
 
     training = "skipped" if "training" in job.skip else attempt(lambda: subject.record(inputs, training=True))
-    noise = training if isinstance(training, str) else attempt(lambda: _noise(subject, trial, training, tolerance))
+    with _nudged_weights(subject, tolerance):
+        training_noise = _training_noise(training, attempt(lambda: subject.outputs(inputs, training=True)))
+        gradient_noise = _gradient_noise(trial.gradients, attempt(lambda: subject.gradients(inputs)), tolerance)
     doubt = _doubt(trial)
     return Baseline(
         inputs=inputs,
@@ -69,7 +72,8 @@ def measure_baseline(builder: str, project: Project, job: Job) -> Baseline:
         inference=inference,
         gradients=trial.gradients,
         training=training,
-        training_noise=noise if isinstance(noise, dict) else {},
+        training_noise=training_noise,
+        gradient_noise=gradient_noise,
         predict_problem=None if "predict" in job.skip else problem_with(subject.predicted),
         reload_problem=None if "reload" in job.skip else problem_with(subject.reloaded),
         doubt=doubt,
@@ -165,18 +169,34 @@ def _scale_kernels(subject: Subject, inputs: Any) -> None:
         subject.outputs(inputs)
 
 
-def _noise(subject: Subject, trial: _Trial, training: Run, tolerance: Tolerance) -> dict[str, float]:
-    """Batch statistics over a few values can amplify rounding without bound."""
-    random, step = np.random.RandomState(0), min(tolerance.rtol, _default_rtol(subject.model)) / 10
+@contextlib.contextmanager
+def _nudged_weights(subject: Subject, tolerance: Tolerance) -> Iterator[None]:
+    """Weights that are off by somewhat more than rounding, to see how much the model amplifies that."""
+    exact, random = subject.values, np.random.RandomState(0)
+    step = min(tolerance.rtol, _default_rtol(subject.model)) / 10
     subject.values = [
         values * (1 + step * random.normal(size=values.shape)) if is_learned(subject.weights[index]) else values
-        for index, values in enumerate(trial.values)
+        for index, values in enumerate(exact)
     ]
     try:
-        nudged = subject.outputs(trial.inputs, training=True)
+        yield
     finally:
-        subject.values = trial.values
-    return {name: distance(values, nudged[name]) for name, values in training.outputs.items()}
+        subject.values = exact
+
+
+def _training_noise(training: Run | str, nudged: dict[str, Values] | str) -> dict[str, float]:
+    if isinstance(training, str) or isinstance(nudged, str):
+        return {}
+    return {name: distance(values, nudged.get(name, values)) for name, values in training.outputs.items()}
+
+
+def _gradient_noise(gradients: Gradients | str, nudged: Gradients | str, tolerance: Tolerance) -> float:
+    if isinstance(gradients, str) or isinstance(nudged, str):
+        return 0.0
+    floor = tolerance.gradient_floor(gradients.weights)
+    exact, moved = [*gradients.weights, *gradients.inputs], [*nudged.weights, *nudged.inputs]
+    pairs = [(g, moved[index]) for index, g in enumerate(exact) if g is not None and moved[index] is not None]
+    return max((rms(g - other) / rms(g) for g, other in pairs if rms(g) > 100 * floor), default=0.0)
 
 
 def _doubt(trial: _Trial) -> str | None:

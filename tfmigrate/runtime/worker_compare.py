@@ -21,6 +21,7 @@ from .worker_subject import Subject
 from .worker_weights import pair_weights
 
 _PLACES_SHOWN = 3
+_MOST_GRADIENT_NOISE = 0.1
 
 
 def compare_with_baseline(builder: str, old: Baseline, project: Project, job: Job) -> Verdict:
@@ -124,7 +125,7 @@ class _Comparison:
     def _fixed_weights(self) -> Iterator[Check]:
         """Copying the old values would hide a table that is now computed wrongly, or weights that no longer load."""
         own = [(old, new) for old, new in self._paired() if old.by_user and new.by_user]
-        own = [(old, new) for old, new in own if old.trainable == new.trainable]
+        own = [(old, new) for old, new in own if old.trainable == new.trainable and not new.is_counter]
         changed = [(new, text) for old, new in own if (text := self._tolerance.difference(old.initial, new.initial))]
         if restarted := [weight.label for weight, _ in changed if weight.trainable]:
             self.notes.append(f"these weights start from other values than before: {summarize(restarted)}")
@@ -140,8 +141,7 @@ class _Comparison:
         new = attempt(lambda: self._subject.gradients(self._old.inputs))
         if isinstance(new, str):
             return Check("gradients", "different", f"they now fail: {new}")
-        # A gradient that is zero in theory, like that of a bias before a softmax, is only rounding noise.
-        floor = 0.1 * self._tolerance.rtol * max((rms(g) for g in old.weights if g is not None), default=0)
+        floor = self._tolerance.gradient_floor(old.weights)
         self._with_gradient = {index for index, g in enumerate(old.weights) if g is not None and rms(g) > 10 * floor}
         faults = [
             (self._weights[new_index], text)
@@ -173,7 +173,8 @@ class _Comparison:
         if (np.isfinite(before) & ~np.isfinite(after)).any():
             return "has NaN or infinity in its gradient"
         error = rms(before.astype(np.promote_types(before.dtype, np.float32)) - after)
-        if error <= self._tolerance.loosened.rtol * rms(before) + floor:
+        share = max(self._tolerance.loosened.rtol, min(3 * self._old.gradient_noise, _MOST_GRADIENT_NOISE))
+        if error <= share * rms(before) + floor:
             return None
         if not (rms(before) and rms(after)):
             return "gets no gradient any more" if rms(before) else "gets a gradient that it did not get before"

@@ -6,11 +6,14 @@ depends only on its shape. Dropout, sampling layers and initializers then agree,
 
 from __future__ import annotations
 
+import functools
 import inspect
 from typing import Any
 
 import numpy as np
 from tensorflow.python.ops import gen_random_ops, gen_stateless_random_ops_v2
+
+from .worker_origins import is_built_in
 
 _STATELESS_TWINS = {
     "random_uniform": "stateless_random_uniform_v2",
@@ -38,3 +41,23 @@ def _pinned(signature: inspect.Signature, draw: Any, seed: int) -> Any:
         return draw(key=[seed], counter=[0, 0], alg=_PHILOX, **kept)
 
     return pinned
+
+
+def switch_off_unmatchable_noise(model: Any) -> None:
+    """Keras 3 rewrote how augmentation and recurrent dropout use random numbers; no migration could match them.
+
+    Calling these layers with `training=False` would not do: Keras 3 passes that on to the layers after them.
+    """
+    for layer in filter(is_built_in, model._flatten_layers()):
+        if "recurrent_dropout" in vars(layer):
+            vars(layer).update(dropout=0.0, recurrent_dropout=0.0)
+        elif type(layer).__name__.startswith("Random") and "training" in inspect.signature(layer.call).parameters:
+            vars(layer)["call"] = _never_training(layer.call)
+
+
+def _never_training(call: Any) -> Any:
+    @functools.wraps(call)
+    def call_for_inference(inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return call(inputs, **{**kwargs, "training": False})
+
+    return call_for_inference

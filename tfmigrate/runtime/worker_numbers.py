@@ -63,6 +63,10 @@ class Tolerance:
         """For gradients and training mode, where a kink or a small batch amplifies rounding."""
         return Tolerance(max(self.rtol, math.sqrt(self.rtol)), self.atol)
 
+    def gradient_floor(self, gradients: list[Array | None]) -> float:
+        """A gradient that is zero in theory, like that of a bias before a softmax, is only rounding noise."""
+        return 0.1 * self.rtol * max((rms(gradient) for gradient in gradients if gradient is not None), default=0)
+
     def difference(self, old: Values, new: Values) -> str | None:
         if old.shape != new.shape:
             return f"shape {old.shape} became {new.shape}"

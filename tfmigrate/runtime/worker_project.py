@@ -121,7 +121,7 @@ class Project:
 
     def _is_written_by_user(self, filename: str) -> bool:
         """The generated op_layers module is only a go-between."""
-        return bool(self._own_path(filename)) and not filename.endswith("op_layers.py")
+        return bool(self._own_path(filename)) and not os.path.basename(filename).startswith("op_layers")
 
     def _leads_to_builder(self, name: str) -> bool:
         return f"{self._builder_module}.".startswith(f"{name}.")

@@ -35,6 +35,11 @@ class Weight:
     initial: Values
 
     @property
+    def is_counter(self) -> bool:
+        """Only Keras 2 counts the samples that `adapt` has seen."""
+        return (self.layer_class, self.role) == ("Normalization", "count")
+
+    @property
     def label(self) -> str:
         return f"{self.layer}/{self.role} {self.initial.shape}"
 
@@ -87,6 +92,8 @@ class Baseline:
     training: Run | str
     training_noise: dict[str, float]
     """How far each output moves in training mode when the weights move by a little more than rounding."""
+    gradient_noise: float
+    """The largest share by which a gradient then moves."""
     predict_problem: str | None
     reload_problem: str | None
     doubt: str | None

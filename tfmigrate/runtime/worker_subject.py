@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import inspect
 import os
@@ -15,10 +14,11 @@ import numpy as np
 import tensorflow as tf
 
 from .verdict import CannotRun, Place
-from .worker_calls import CallRecorder, Proceed, intercepting
+from .worker_calls import CallRecorder, intercepting
 from .worker_errors import brief
 from .worker_inputs import as_tensors
 from .worker_job import Job
+from .worker_noise import switch_off_unmatchable_noise
 from .worker_numbers import to_array, values_of
 from .worker_origins import in_keras, is_built_in
 from .worker_project import Project
@@ -53,13 +53,13 @@ class Subject:
     def create_weights(self, inputs: Any) -> None:
         """Many layers create their weights at the first call."""
         self.outputs(inputs)
+        switch_off_unmatchable_noise(self.model)
         self.weights = find_weights(self.model)
         self.values = [to_array(weight.variable) for weight in self.weights]
 
     def outputs(self, inputs: Any, training: bool = False) -> dict[str, Values]:
         self._reset()
-        with intercepting(_without_keras_own_noise) if training else contextlib.nullcontext():
-            return _named(self.model(as_tensors(inputs), training=training))
+        return _named(self.model(as_tensors(inputs), training=training))
 
     def record(self, inputs: Any, training: bool = False) -> Run:
         by_layer = defaultdict(list)
@@ -67,7 +67,7 @@ class Subject:
             by_layer[id(weight.layer)].append(index)
         recorder = CallRecorder(self._project, by_layer)
         self._reset()
-        with intercepting(_without_keras_own_noise), intercepting(recorder):
+        with intercepting(recorder):
             outputs = self.model(as_tensors(inputs), training=training)
         losses = sum(to_array(loss).sum(dtype=np.float64) for loss in self.model.losses)
         return Run(_named(outputs), values_of(np.float64(losses)), recorder.calls[-1], recorder.tensors)
@@ -130,15 +130,6 @@ class Subject:
 
     def _reseed(self) -> None:
         tf.keras.utils.set_random_seed(self._job.seed)
-
-
-def _without_keras_own_noise(layer: Any, proceed: Proceed, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Keras 3 rewrote how augmentation and recurrent dropout use random numbers; no migration could match them."""
-    augments = is_built_in(layer) and type(layer).__name__.startswith("Random")
-    recurrent = isinstance(layer, tf.keras.layers.RNN) and is_built_in(layer.cell)
-    if isinstance(layer, tf.keras.layers.Layer) and (augments or recurrent) and len(args) == 1:
-        kwargs = {**kwargs, "training": False}
-    return proceed(*args, **kwargs)
 
 
 def _is_differentiable(value: Any) -> bool:

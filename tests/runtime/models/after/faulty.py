@@ -136,3 +136,12 @@ def constructor_without_kwargs():
 
 def lost_regularizer():
     return Sequential([Input((3,)), layers.Dense(2)])
+
+
+class Reverse(layers.Layer):
+    def call(self, x):
+        return tf.stop_gradient(1.9 * x) - 0.9 * x
+
+
+def scaled_gradient():
+    return Sequential([Input((3,)), layers.Dense(4), Reverse(), layers.Dense(2)])

@@ -67,9 +67,17 @@ def with_lambda():
 def stateful_and_augmented():
     x = Input((4, 4, 1), batch_size=2)
     y = layers.Reshape((4, 4))(layers.RandomRotation(0.3)(layers.GaussianNoise(0.1)(x)))
-    return Model(x, layers.LSTM(2, stateful=True)(y))
+    return Model(x, layers.Dropout(0.5)(layers.LSTM(8, stateful=True)(y)))
 
 
 def half_precision():
     x = Input((8,))
     return Model(x, layers.Dense(2, dtype="mixed_float16")(layers.Dense(8, "gelu", dtype="mixed_float16")(x)))
+
+
+def adapted_to_text():
+    words = layers.TextVectorization(vocabulary=["a", "b", "c"], output_sequence_length=3)
+    normalization = layers.Normalization()
+    normalization.adapt(np.arange(12, dtype="float32").reshape(2, 3, 2))
+    text = Input((1,), dtype="string")
+    return Model(text, normalization(layers.Embedding(5, 2)(words(text)))), np.array([["a b"], ["c é a"]])
