@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from rich.terminal_theme import DIMMED_MONOKAI
 from rich.text import Text
 
 PICTURE = Path(__file__).parents[1] / "docs" / "terminal.svg"
+FONTS = "Menlo, DejaVu Sans Mono, Consolas"
 PROJECT = {
     "__init__.py": "",
     "blocks.py": """\
@@ -65,7 +67,10 @@ def main() -> None:
     console = Console(record=True, width=arguments.columns, file=io.StringIO())
     console.print(Text("$ tfmigrate check", style="bold"))
     console.print(Text.from_ansi(coloured_output(arguments.columns).rstrip()))
-    console.save_svg(arguments.output, title="tfmigrate", theme=DIMMED_MONOKAI)
+    picture = console.export_svg(title="tfmigrate", theme=DIMMED_MONOKAI)
+    # Rich links to a web font, which an image may not load, and some viewers would drop the indentation.
+    picture = re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL).replace("Fira Code", FONTS)
+    Path(arguments.output).write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ def test_values_flow_across_cells_and_findings_name_the_cell(tmp_path):
 
 def test_the_wrapper_arrives_as_a_cell_and_only_the_edited_source_changes(tmp_path):
     before = notebook(*CELLS)
-    assert tfmigrate(write(tmp_path, {"a.ipynb": before}), "fix", "--write", "--no-cache").status == 0
+    outcome = tfmigrate(write(tmp_path, {"a.ipynb": before}), "fix", "--write", "--no-cache")
+    assert (outcome.status, "Added a cell to a.ipynb" in outcome.text) == (0, True)
     assert [path.name for path in tmp_path.iterdir()] == ["a.ipynb"]
     text = (tmp_path / "a.ipynb").read_text()
     after = json.loads(text)

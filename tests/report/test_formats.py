@@ -84,3 +84,9 @@ def test_a_long_run_shows_progress_only_at_a_terminal(tmp_path):
 def test_an_ascii_stream_gets_escapes_rather_than_a_crash(tmp_path):
     outcome = tfmigrate(write(tmp_path, {"größe.py": BROKEN}), "check", env={"PYTHONIOENCODING": "ascii"})
     assert (outcome.status, "gr\\xf6\\xdfe.py:4:5" in outcome.text) == (1, True)
+
+
+def test_a_terminal_gets_the_diff_of_cells_with_the_wrapper_abridged(tmp_path):
+    shown = COLOUR.sub("", at_terminal(write(tmp_path, {"a.ipynb": notebook(BROKEN)}), "fix"))
+    assert "\n-y = tf.exp(x)\n+y = as_layer(tf.exp)(x)\n" in shown
+    assert re.search(r"\.\.\. and \d{3} more added lines", shown)

@@ -33,7 +33,7 @@ def test_carets_stand_under_the_code(before):
 
 def test_a_long_call_shows_its_first_and_last_lines():
     lines = shown(findings.full(diagnostic("y = «f(\n  a,\n  b,\n  c,\n)»"), 80))
-    assert lines[2:-2] == [" 1 | y = f(", "   |     ^^", " 2 |   a,", "   |   ^^", " ...", " 5 | )", "   | ^"]
+    assert lines[2:-2] == [" 1 | y = f(", "   |     ^^", " 2 |   a,", " ...", " 5 | )"]
 
 
 @pytest.mark.parametrize("width", [80, 120])

@@ -7,11 +7,14 @@ import io
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from tfmigrate.report.terminal import Line, Terminal
 from tfmigrate.report.text import relative
 from tfmigrate.results import FileChange
 
+_LONG_ADDITION = 200
+_HEAD_OF_LONG_ADDITION = 10
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _TERMINAL_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f\x7f]")
 _WORKFLOW_COMMAND = re.compile(rb"[\r\n][ \t\f]*::|##\[")
@@ -55,7 +58,13 @@ def _for_reading(change: FileChange) -> Iterator[Line]:
     name = relative(change.after.path)
     before = change.before.visible_lines() if change.before else []
     old_name = f"a/{name}" if change.before else "/dev/null"
-    lines = difflib.unified_diff(before, change.after.visible_lines(), old_name, f"b/{name}", lineterm="")
-    for index, line in enumerate(lines):
-        yield [(line[0] + line[1:].expandtabs(4), "bold" if index < 2 else _STYLES.get(line[0], ""))]
+    lines = list(difflib.unified_diff(before, change.after.visible_lines(), old_name, f"b/{name}", lineterm=""))
+    yield from ([(header, "bold")] for header in lines[:2])
+    for marker, group in groupby(lines[2:], key=lambda line: line[0]):
+        run = list(group)
+        # The wrapper is hundreds of lines, and would scroll the user's own changes off the screen.
+        shown = run[:_HEAD_OF_LONG_ADDITION] if marker == "+" and len(run) > _LONG_ADDITION else run
+        yield from ([(marker + line[1:].expandtabs(4), _STYLES.get(marker, ""))] for line in shown)
+        if len(shown) < len(run):
+            yield [(f"... and {len(run) - len(shown)} more added lines; `tfmigrate fix | less` shows them", "dim")]
     yield []

@@ -1,4 +1,4 @@
-"""The source lines of a finding, with its code underlined."""
+"""The source lines of a finding, with the first of them underlined."""
 
 from __future__ import annotations
 
@@ -23,11 +23,11 @@ def excerpt(diagnostic: Diagnostic, style: str, width: int | None) -> Iterator[L
         if is_long and number == last:
             yield [(_CUT.rjust(gutter + 2), "blue")]
         text = lines[number - 1]
-        start = diagnostic.column - 1 if number == first else len(text) - len(text.lstrip())
+        start = diagnostic.column - 1 if number == first else 0
         end = diagnostic.end_column - 1 if number == last else len(text)
         before, marked, after = _fitted(text[:start], text[start:end], text[end:], room)
         yield [(f"{number:>{gutter}} | ", "blue"), (before + marked + after, "")]
-        if marked:
+        if number == first:
             yield [(f"{'':>{gutter}} | ", "blue"), (" " * columns(before) + "^" * columns(marked), style)]
 
 

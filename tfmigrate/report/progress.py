@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-_SECONDS_BEFORE_SHOWN = 0.5
+_SECONDS_BEFORE_SHOWN = 1.0
 _SECONDS_BETWEEN_FRAMES = 0.1
 
 

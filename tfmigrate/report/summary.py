@@ -72,6 +72,9 @@ def _changes(result: FixResult, written: bool) -> Iterator[Line]:
         if change.before is None:
             created = f"{'Created' if written else 'Would create'} {relative(change.after.path)}"
             yield [(created, "bold green"), (f", which the fixed code imports{': commit it too' * written}.", "")]
+        elif change.after.cell_count > change.before.cell_count:
+            added = f"{'Added' if written else 'Would add'} a cell to {relative(change.after.path)}"
+            yield [(added, "bold green"), (", which the fixed cells need: run it before them.", "")]
 
 
 def _silent_changes(diagnostics: Sequence[Diagnostic]) -> Iterator[Line]:

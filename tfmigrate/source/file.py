@@ -44,6 +44,11 @@ class SourceFile:
     def is_notebook(self) -> bool:
         return is_notebook(self.path)
 
+    @property
+    def cell_count(self) -> int:
+        """How many cells contribute to `code`."""
+        return 0
+
     def position(self, offset: int) -> Position:
         line = bisect_right(self._line_starts, offset)
         return Position(line, offset - self._line_starts[line - 1] + 1)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec, Pattern
+    from pathspec import GitIgnoreSpec
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,14 @@ def _lines(file: str) -> list[str]:
 def _compiled(lines: list[str]) -> GitIgnoreSpec:
     from pathspec import GitIgnoreSpec
 
-    patterns: list[Pattern] = []
-    for line in lines:
-        with suppress(ValueError, re.error):  # Git, too, passes over a line that is no pattern.
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return GitIgnoreSpec(patterns)
+    def is_valid(line: str) -> bool:
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):
+            return False
+        return True
+
+    try:
+        return GitIgnoreSpec.from_lines(lines)
+    except (ValueError, re.error):  # Git passes over a line that is no pattern.
+        return GitIgnoreSpec.from_lines(filter(is_valid, lines))

@@ -81,6 +81,10 @@ class Notebook(SourceFile):
     """For each cell that is left out because it does not parse, a sentence that says so."""
     has_cell_ids: bool
 
+    @property
+    def cell_count(self) -> int:
+        return len(self.cells)
+
     def position(self, offset: int) -> Position:
         if not self.cells:
             return Position(1, 1, 1)
@@ -92,7 +96,7 @@ class Notebook(SourceFile):
         return next((normalized(found.source).split("\n") for found in self.cells if found.number == cell), [])
 
     def visible_lines(self) -> list[str]:
-        return [line for cell in self.cells for line in ("# %%", *normalized(cell.source).split("\n"))]
+        return [line for cell in self.cells for line in ("# %%", *normalized(cell.source).rstrip().split("\n"))]
 
     def edited(self, edits: Sequence[Edit]) -> SourceFile:
         expected = self._code_after(edits)
@@ -110,7 +114,7 @@ class Notebook(SourceFile):
         identifier = hashlib.sha256(self.data).hexdigest()[:8] if self.has_cell_ids else None
         number = self._cell_at(before).number
         result = self._reloaded(notebook_json.with_code_cell(self.data.decode(), number, code.rstrip(), identifier))
-        if len(result.cells) != len(self.cells) + 1:
+        if result.cell_count != self.cell_count + 1:
             raise SourceError("the new cell does not parse")
         return result
 
