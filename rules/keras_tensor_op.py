@@ -37,7 +37,7 @@ from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import ops, tensors
 from tfmigrate.analysis.naming import display_name
-from tfmigrate.analysis.values import Items, Kind, Symbol, Tensor, constant, is_none, keras_tensor_in, option
+from tfmigrate.analysis.values import Items, Kind, Symbol, Tensor, Value, constant, is_none, keras_tensor_in, option
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
@@ -84,20 +84,27 @@ def _in_layer(call: Call) -> Fix | None:
     )
 
 
+def _is_plain_keras_tensor(value: Value) -> bool:
+    """Only the wrapper carries known sizes along, and keeps sparse tensors sparse."""
+    is_proven = type(value) is Tensor and value.kind is Kind.KERAS and not value.is_likely
+    return type(value) is Tensor and is_proven and value.content is None and value.layout == "dense"
+
+
 def _with_keras_ops(call: Call) -> Fix | None:
     from tfmigrate.fixes import keras_ops
 
     syntax, module = call.syntax, call.module
     if not syntax or call.is_indirect or call.is_open or not all(argument.node for argument in call.arguments):
         return None
-    if type(syntax.function) is not nodes.Attribute or "#" in module.text(syntax):
+    assert type(call.callee) is Symbol
+    if type(syntax.function) is not nodes.Attribute or "#" in module.text(syntax) or ".v1." in call.callee.path:
         return None
 
     def operand(index: int, argument: Argument) -> keras_ops.Operand:
         assert argument.node is not None
         value, node, text = argument.value, argument.node.value, f"\1{index}\1"
         parts = value.items or (value.contents.element,) if type(value) is Items else (value,)
-        if all(type(part) is Tensor and part.kind is Kind.KERAS and not part.is_likely for part in parts):
+        if all(_is_plain_keras_tensor(part) for part in parts):
             tensor = option(parts[0], Tensor)
             # Other callers may bring other dtypes and ranks.
             is_local = tensor and tensor.trail and not tensor.trail.previous and len(parts) == 1
@@ -112,7 +119,6 @@ def _with_keras_ops(call: Call) -> Fix | None:
             return keras_ops.Operand(argument.keyword, text, "constant", constant(value))
         return keras_ops.Operand(argument.keyword, text, "other")
 
-    assert type(call.callee) is Symbol
     translated = keras_ops.translate(display_name(call.callee), [operand(*pair) for pair in enumerate(call.arguments)])
     if translated is None:
         return None

@@ -50,6 +50,8 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
             f".{name}",
             Method(base, name) if name in _TELLING_METHODS else DYNAMIC if base.is_dynamic else UNKNOWN,
         )
+    if type(base) is Python and base.type == "int" and base.parts:
+        base = base.parts[0]
     if type(base) in (Tensor, StaticShape, DType):
         return _noted(frame, node, base, name, tensors.attribute(frame, node, base, name))
     if type(base) is ModuleRef:

@@ -176,6 +176,7 @@ class LoopVariable(Struct, eq=False):
     index: int | None = None
     """Its place in `loop_vars`."""
     result: Tensor | None = None
+    has_invariant: bool = False
 
 
 class GraphLoop(Fact):
@@ -185,7 +186,9 @@ class GraphLoop(Fact):
     began: int
     """The analysis clock when it began; containers born earlier live outside it."""
     call: Call | None = None
-    body_module: Module | None = None
+    first_call: int = 0
+    last_call: int = 0
+    """`Facts.count` when the body began and ended."""
     options: Call | None = None
     """Its `set_loop_options` call."""
     relaxes_shapes: bool = False
@@ -202,6 +205,8 @@ class Facts:
         self.prefers_keras_ops = prefers_keras_ops
         self.static_reads: list[tuple[Dim, int]] = []
         """Sizes that code takes from a static shape, each with `count` at the time."""
+        self.draws: list[Call] = []
+        """Python's and NumPy's random draws that a trace freezes."""
         self._by_type: defaultdict[type[Fact], list[Fact]] = defaultdict(list)
         self._calls: defaultdict[str, list[Call]] = defaultdict(list)
         self._methods: defaultdict[str, list[Call]] = defaultdict(list)

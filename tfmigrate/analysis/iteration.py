@@ -20,7 +20,6 @@ from tfmigrate.analysis.values import (
     Either,
     Items,
     Kind,
-    Python,
     Range,
     StaticShape,
     Table,
@@ -54,7 +53,7 @@ def contents_of(
         return Contents(None, tensors.row_of(value))
     if type(value) is StaticShape:
         if value.shape.rank is None:
-            return Contents(None, Python("int"))
+            return Contents(None, tensors.size_or_shape(value, Dim.unknown()))
         return Contents(tuple(map(tensors.static_size, value.shape.dims)))
     if type(value) is Table:
         return Contents(None) if ANY_KEY in value.store else Contents(tuple([Const(key) for key in value.store]))
@@ -81,7 +80,7 @@ def unpack(frame: Frame, target: nodes.Display, value: Value) -> list[Value]:
     contents = contents_of(frame, value, source, "unpack", count if star is None else None)
     items = contents.items
     if star is None and type(value) is StaticShape:
-        return [tensors.static_size(value.shape.dim(axis)) for axis in range(count)]
+        return [tensors.size_or_shape(value, value.shape.dim(axis)) for axis in range(count)]
     if star is None and items is not None and len(items) == count:
         return list(items)
     if star is not None and items is not None and len(items) >= count - 1:

@@ -62,7 +62,7 @@ def execute_loop(frame: Frame, node: nodes.Loop) -> Exit | None:
 
 def _is_staged(subject: Value) -> bool:
     return type(subject) in (Range, Dataset) or (
-        type(subject) is Tensor and is_symbolic(subject) and not subject.may_be_nest
+        type(subject) is Tensor and is_symbolic(subject) and not subject.may_be_nest and not subject.is_likely
     )
 
 
@@ -136,8 +136,9 @@ def _graph_loop(frame: Frame, node: nodes.Loop, subject: Value, element: Value) 
     run.facts.add(loop)
 
     frame.context = replace(context, loop=loop)
+    loop.first_call = run.facts.count
     outcome = attempt(run, partial(_step, frame, node, element))
-    frame.context = context
+    loop.last_call, frame.context = run.facts.count, context
     merge(frame, [Outcome(None, outcome.changes), Outcome(None, {})])
     for variable in loop.variables:
         _, after = outcome.changes.get((id(store), variable.name), (store, variable.before))
@@ -153,7 +154,9 @@ def leave_loop(variable: LoopVariable) -> Tensor:
     for axis in axes or ():
         if shape.dim(axis).size != variable.after.dim(axis).size:
             shape = shape.with_dim(axis, Dim.unknown(False if changed_axes(variable) else None))
-    variable.result = replace(before, known_shape=Shape.unknown() if axes is None else shape)
+    if axes is None and not variable.after.is_rankless:
+        shape = Shape.unknown()
+    variable.result = replace(before, known_shape=shape)
     return variable.result
 
 

@@ -118,13 +118,13 @@ def evaluate_unary(frame: Frame, node: nodes.Unary) -> Value:
 
 def apply(frame: Frame, node: nodes.Node, operator: str, left: Operand, right: Operand) -> Value:
     a, b = left.value, right.value
-    if operator in ("is", "is not"):
-        return _identity(a, b, operator == "is")
     if type(a) is Either or type(b) is Either:
         a, b = _most_notable(a), _most_notable(b)
-    if type(a) in _NOTABLE or type(b) in _NOTABLE or (type(a) is Items and operator in COMPARISONS):
+    if type(a) in _NOTABLE or type(b) in _NOTABLE:
         run = frame.run
         run.facts.add(Operation(frame, frame.context, frame.statement, run.entry, node, operator, left, right))
+    if operator in ("is", "is not"):
+        return _identity(left.value, right.value, operator == "is")
     if type(a) is Items or type(b) is Items or type(a) is StaticShape or type(b) is StaticShape:
         if (result := _sequences(frame, operator, a, b)) is not None:
             return result
@@ -168,7 +168,11 @@ def _identity(left: Value, right: Value, expected: bool) -> Value:
 def _sequences(frame: Frame, operator: str, left: Value, right: Value) -> Value | None:
     sequence = left if type(left) in (Items, StaticShape) else right
     other = right if sequence is left else left
-    if type(other) is Tensor and not (operator == "*" and other.stands_for):
+    if (
+        type(other) is Tensor
+        and not (operator == "*" and other.stands_for)
+        and not (operator == "+" and other.may_be_nest)
+    ):
         return None
     if operator == "+":
         contents = iteration.concatenated(

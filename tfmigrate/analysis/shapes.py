@@ -174,6 +174,13 @@ class Shape(Struct, frozen=True):
             return [*range(max(len(self.dims), len(other.dims))), *([-1] if mine.last or theirs.last else [])]
         return None
 
+    def axes_gained_by(self, other: Shape) -> int:
+        """How many more axes the other shape is known to have; 0 if that is not known."""
+        mine, theirs = self.tail, other.tail
+        if mine and theirs and mine.origin == theirs.origin:
+            return (len(other.dims) - theirs.offset) - (len(self.dims) - mine.offset)
+        return 0 if mine or theirs else len(other.dims) - len(self.dims)
+
 
 SCALAR = Shape(())
 _HIGHEST_RANK = 16

@@ -119,6 +119,8 @@ class Frame(Struct, eq=False):
     """How many calls on the way here entered another module."""
     result: Value | None = None
     receiver: Value | None = None
+    called_at: nodes.Node | None = None
+    entered_in_graph: bool = False
     defining: Class | None = None
     """The class whose body this is."""
 

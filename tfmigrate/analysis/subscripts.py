@@ -20,14 +20,17 @@ from tfmigrate.analysis.values import (
     UNKNOWN,
     Const,
     Contents,
+    DType,
     Instance,
     Items,
+    Python,
     StaticShape,
     Table,
     Tensor,
     Unknown,
     Value,
     Wrapped,
+    constant,
     integer,
     is_none,
     option,
@@ -64,7 +67,7 @@ def read(frame: Frame, node: nodes.Subscript) -> Value:
     parts = [part for index in indices for part in (index if isinstance(index, Bounds) else (index,))]
     if type(base) is Wrapped:
         base = base.inner
-    elif tensors_in(*parts):
+    elif tensors_in(*parts) or (type(base) is Table and option(parts[0], DType)):
         frame.run.facts.add(Indexing(frame, frame.context, frame.statement, frame.run.entry, node, base, parts))
     choices = [choice for choice in options(base) if not is_none(choice)]
     return join_all(frame.run, [item_of(frame, node, choice, indices) for choice in choices])
@@ -76,6 +79,8 @@ def item_of(frame: Frame, node: nodes.Node, base: Value, indices: list[Index]) -
         return indexing.index_tensor(frame, base, indices)
     if type(base) is Items:
         return _from_items(frame, base, index)
+    if type(base) is Python and base.type == "int" and base.parts:
+        base = base.parts[0]
     if type(base) is StaticShape:
         return _from_shape(frame, base, index)
     if isinstance(index, Bounds):
@@ -115,11 +120,13 @@ def _from_items(frame: Frame, base: Items, index: Index) -> Value:
 def _from_shape(frame: Frame, base: StaticShape, index: Index) -> Value:
     if isinstance(index, Bounds):
         return replace(base, shape=sliced_shape(base.shape, index))
+    if base.is_likely and type(constant(index)) is str:
+        return base
     axis = integer(index)
     if axis is None:
-        return tensors.static_size(Shape.unknown().dim(0))
+        return tensors.size_or_shape(base, Shape.unknown().dim(0))
     frame.run.facts.static_reads.append((base.shape.dim(axis), frame.run.facts.count))
-    return tensors.static_size(base.shape.dim(axis))
+    return tensors.size_or_shape(base, base.shape.dim(axis))
 
 
 def sliced_shape(shape: Shape, bounds: Bounds) -> Shape:
@@ -149,6 +156,7 @@ def put(frame: Frame, table: Table, key: Value, value: Value) -> None:
         run.write(store, key.value, value)
     else:
         run.write(store, ANY_KEY, join(run, store[ANY_KEY], value) if ANY_KEY in store else value)
+        table.some_key = key
 
 
 def write(frame: Frame, node: nodes.Subscript, value: Value) -> None:

@@ -63,7 +63,7 @@ class Python(Value):
     type: Literal["int", "float", "bool", "str"]
     size: Size | None = None
     parts: tuple[Value, ...] = ()
-    """What a string was joined from."""
+    """What a string was joined from; for a size that may be a whole shape instead, that shape."""
     module: Module | None = None
     node: nodes.Node | None = None
 
@@ -166,6 +166,8 @@ class Table(Value):
     """A dict. Entries under keys that are not constant are merged under ANY_KEY."""
 
     store: Store
+    some_key: Value = field(default_factory=lambda: UNKNOWN)
+    """One of the keys that are not constant."""
 
 
 class Range(Value):

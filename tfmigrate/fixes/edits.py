@@ -69,6 +69,17 @@ def fresh_name(module: Module, wanted: str) -> str:
     return name
 
 
+def shadows(module: Module, builtin: str) -> bool:
+    """Whether the file may bind the name of a built-in function to something else."""
+    return bool(
+        re.search(
+            rf"(?<![\w.]){builtin}\s*=[^=]|\b(?:def|class|as|for|import)\s+{builtin}\b"
+            rf"|\bdef \w+\([^)]*\b{builtin}\s*[,:)]",
+            module.code,
+        )
+    )
+
+
 def line_start(code: str, offset: int) -> int:
     return code.rfind("\n", 0, offset) + 1
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from tfmigrate.analysis.facts import Call
-from tfmigrate.analysis.library import tensors
+from tfmigrate.analysis.library import random_draws, tensors
 from tfmigrate.analysis.shapes import SCALAR, Dim, Shape
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import UNKNOWN, Instance, Kind, Symbol, Tensor, Value, integer, is_none, tensors_in
@@ -17,7 +17,6 @@ NOT_ARRAYS = frozenset(
         "savez errstate vectorize random.seed set_printoptions ndindex ndenumerate nditer"
     ).split()
 )
-_SIZE_POSITIONS = {"random": 0, "standard_normal": 0, "normal": 2, "uniform": 2, "integers": 2, "randint": 2}
 _KEEP_DTYPE = frozenset({"copy", "transpose", "flatten", "ravel", "squeeze", "repeat", "clip", "max", "min"})
 
 
@@ -28,13 +27,19 @@ def call_numpy(frame: Frame, call: Call) -> Value:
     if name.rpartition(".")[2][0].isupper():
         assert type(call.callee) is Symbol
         return Instance(None, call.callee, "other", frame.run.store(), call)
+    if name.startswith("random."):
+        return random_draws.draw(frame, call)
     source = tensors.dominant(tensors_in(*call.values))
     if source and source.kind is Kind.SYMBOLIC:
         # It fails; what follows is analysed as it will be once this is a TensorFlow op.
         keeps_dtype = tensors.is_float(source.dtype) and name not in ("argmax", "argmin")
-        return Tensor(Kind.SYMBOLIC, source.dtype if keeps_dtype else None, trail=source.trail, stands_for=call)
-    if name.startswith("random."):
-        return _random(call, name.removeprefix("random."))
+        return Tensor(
+            Kind.SYMBOLIC,
+            source.dtype if keeps_dtype else None,
+            trail=source.trail,
+            is_likely=source.is_likely,
+            stands_for=call,
+        )
     first = call.first()
     dtype = tensors.dtype_from(call.value({"full": 2, "arange": 3, "eye": 3, "linspace": 5}.get(name, 1), "dtype"))
     shape = None
@@ -55,21 +60,6 @@ def call_numpy(frame: Frame, call: Call) -> Value:
     else:
         dtype = tensors.dtype_from(call.value(None, "dtype"))
     return Tensor(Kind.NUMPY, dtype, shape, frame.trail(call.node, "the NumPy array is made there"))
-
-
-def call_generator(frame: Frame, call: Call) -> Value:
-    return _random(call, call.method)
-
-
-def _random(call: Call, name: str) -> Value:
-    size = call.value(_SIZE_POSITIONS.get(name), "size")
-    if name in ("rand", "randn") and call.positional:
-        shape = Shape(tuple(map(tensors.dim_from, call.positional)))
-    elif size is not None:
-        shape = tensors.shape_from(size)
-    else:
-        return UNKNOWN  # one draw is a Python number
-    return Tensor(Kind.NUMPY, tensors.dtype_from(call.value(None, "dtype")), shape.made_static())
 
 
 def call_method(frame: Frame, call: Call, array: Tensor) -> Value:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, iteration, loops
+from tfmigrate.analysis import calls, iteration, loops, statements
 from tfmigrate.analysis.facts import Call, GraphLoop, LoopVariable
 from tfmigrate.analysis.lattice import join_all, map_leaves
 from tfmigrate.analysis.library import ops, python, tensors, tracing
@@ -100,6 +102,7 @@ def _while_loop(frame: Frame, call: Call) -> Value:
     invariants = call.value(3, "shape_invariants")
     loop = GraphLoop(frame, frame.context, frame.statement, run.entry, call.node, [], run.clock + 1, call)
     run.clock += 1
+    loop.first_call = run.facts.count
     if context.is_graph:
         if not is_none(invariants):
             given = [_relaxed(value, invariants, index) for index, value in enumerate(given)]
@@ -119,7 +122,9 @@ def _while_loop(frame: Frame, call: Call) -> Value:
             loop.variables.append(
                 variable := LoopVariable(f"loop_vars[{index}]", before, shape, [(call.node, value)], index)
             )
+            variable.has_invariant = not is_none(invariants)
             given[index] = loops.leave_loop(variable)
+    loop.last_call = run.facts.count
     run.facts.add(loop)
     return run.items("list", given)
 
@@ -143,4 +148,19 @@ def _set_loop_options(frame: Frame, call: Call) -> Value:
     loop = frame.context.loop
     if loop and loop.frame is frame:
         loop.options = call
+        pairs = iteration.contents_of(frame, call.value(3, "shape_invariants") or frame.run.items("list", [])).items
+        for variable in loop.variables:
+            _apply_invariant(frame, variable, pairs)
     return UNKNOWN
+
+
+def _apply_invariant(frame: Frame, variable: LoopVariable, pairs: Sequence[Value] | None) -> None:
+    shape = Shape.unknown() if pairs is None else None
+    for pair in pairs or ():
+        if type(pair) is not Items or not pair.items or len(pair.items) != 2:
+            shape = Shape.unknown()
+        elif pair.items[0] is variable.before:
+            shape = tensors.shape_from(pair.items[1])
+    if shape:
+        variable.before, variable.has_invariant = replace(variable.before, known_shape=shape), True
+        statements.bind(frame, variable.name, variable.before)

@@ -16,6 +16,7 @@ from tfmigrate.analysis.library import (  # noqa: F401  (some only register thei
     keras_objects,
     ops,
     python,
+    random_draws,
     records,
     strings,
     tensors,
@@ -69,6 +70,8 @@ def _call_symbol(frame: Frame, call: Call, callee: Symbol) -> Value:
         return arrays.call_numpy(frame, call)
     if name.rpartition(".")[2][:1].isupper():
         return keras_objects.create(frame, call, callee, role_of(name))
+    if root == "random":
+        return random_draws.draw(frame, call)
     if root == "keras":
         return keras_calls.call_function(frame, call)
     if root in sys.stdlib_module_names or root == "tf":
@@ -79,7 +82,7 @@ def _call_symbol(frame: Frame, call: Call, callee: Symbol) -> Value:
 def _call_method(frame: Frame, call: Call, receiver: Value) -> Value:
     if type(receiver) is Instance:
         if receiver.library and receiver.library.name.startswith("np."):
-            return arrays.call_generator(frame, call)
+            return random_draws.draw(frame, call) if receiver.library.name.startswith("np.random.") else UNKNOWN
         return keras_objects.call_method(frame, call, receiver)
     if type(receiver) is Items:
         return containers.call_sequence_method(frame, call, receiver)

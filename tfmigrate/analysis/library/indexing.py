@@ -65,6 +65,13 @@ def _indexed_shape(shape: Shape, indices: Sequence[subscripts.Index]) -> Shape:
             axis = -max(remaining, 1) if shape.rank is None else shape.rank - remaining
         elif _is_position(index):
             shape = shape.without(axis)
+        elif (
+            type(index) is Tensor
+            and index.kind is Kind.NUMPY
+            and index.dtype == "int64"
+            and index.rank == 1 == len(indices)
+        ):
+            shape = shape.with_dim(axis, index.shape.dim(0))
         else:
             return Shape.unknown()
     return shape

@@ -103,8 +103,8 @@ def _broadcasting(frame: Frame, call: Call, result: Tensor) -> None:
     result.batched_by = next((operand.batched_by for operand in operands if operand.batched_by), None)
     if call.name.replace("keras.backend", "tf") in names("ops", "comparisons", prefix="tf."):
         result.dtype = "bool"
-    elif operands and (tensors.is_float(operands[0].dtype) or "div" not in call.name):
-        result.dtype = operands[0].dtype
+    elif dtype := next((operand.dtype for operand in operands if operand.dtype and not operand.stands_for), None):
+        result.dtype = dtype if tensors.is_float(dtype) or "div" not in call.name else None
     result.is_readable = None if call.name in ("tf.maximum", "tf.minimum") else False
 
 

@@ -44,7 +44,14 @@ def _number(frame: Frame, call: Call) -> Value:
         dtype = value.dtype if keeps and not frame.context.autograph else "int32" if is_int else "float32"
         content = value.content if is_int else None
         return Tensor(
-            Kind.SYMBOLIC, dtype, SCALAR, value.trail, content=content, stands_for=call, is_readable=value.is_readable
+            Kind.SYMBOLIC,
+            dtype,
+            SCALAR,
+            value.trail,
+            is_likely=value.is_likely,
+            content=content,
+            stands_for=value.stands_for if value.is_likely else call,
+            is_readable=value.is_readable,
         )
     if type(value) is Const and len(call.arguments) == 1:
         with suppress(TypeError, ValueError, OverflowError):
@@ -76,7 +83,12 @@ def _len(frame: Frame, call: Call) -> Value:
 @handles("builtins.range")
 def _range(frame: Frame, call: Call) -> Value:
     for bound in call.positional:
-        if type(bound) is Tensor and bound.kind is Kind.SYMBOLIC and (frame.context.autograph or not bound.is_readable):
+        if (
+            type(bound) is Tensor
+            and bound.kind is Kind.SYMBOLIC
+            and not bound.is_likely
+            and (frame.context.autograph or not bound.is_readable)
+        ):
             return Range(call, bound)
     bounds = [bound for bound in map(integer, call.positional) if bound is not None and abs(bound) < 2**31]
     if bounds and len(bounds) == len(call.arguments) <= 3 and 0 not in bounds[2:]:
@@ -103,7 +115,7 @@ def _abs(frame: Frame, call: Call) -> Value:
 def _fold(frame: Frame, call: Call) -> Value:
     is_pairwise = len(call.positional) > 1 and call.name != "builtins.sum"
     if not is_pairwise:
-        iteration.contents_of(frame, call.first(), call.node, "comprehension")
+        iteration.contents_of(frame, call.first(), argument_node(call, 0), "comprehension")
     if source := tensors.dominant(tensors_in(*call.positional)):
         result = tensors.derived(frame, source, is_op=False)
         result.dtype = source.dtype
@@ -111,6 +123,17 @@ def _fold(frame: Frame, call: Call) -> Value:
             result.known_shape, result.stands_for = SCALAR, source.stands_for
         return result
     return UNKNOWN
+
+
+@handles("math.sqrt", "math.exp", "math.log", "math.ceil", "math.floor")
+def _math(frame: Frame, call: Call) -> Value:
+    value, is_whole = call.first(), call.name in ("math.ceil", "math.floor")
+    if type(value) is Tensor and value.kind is Kind.SYMBOLIC and not value.is_readable:
+        dtype = "int32" if is_whole else value.dtype if tensors.is_float(value.dtype) else "float32"
+        return Tensor(
+            Kind.SYMBOLIC, dtype, SCALAR, is_likely=value.is_likely, is_readable=value.is_readable, stands_for=call
+        )
+    return Python("int" if is_whole else "float")
 
 
 @handles(*_SIGNS)

@@ -44,7 +44,8 @@ def _serialized(call: Call, result: Tensor) -> Shape | None:
     if type(source) is not Tensor:
         return tensors.shape_of(source)
     result.batched_by = source.batched_by
-    return source.known_shape
+    # Records are scalars, so the axes that batching gave are all that there are.
+    return Shape(source.shape.dims) if source.batched_by else source.known_shape
 
 
 @models("tf.io.parse_example", "tf.io.parse_single_example")
@@ -57,7 +58,9 @@ def _parse_sequence_example(frame: Frame, call: Call, result: Tensor) -> Value:
     outer = _serialized(call, result)
     steps = outer.inserting(len(outer.dims), Dim.unknown(False)) if outer and outer.rank is not None else None
     context = _features(frame, result, call.value(1, "context_features"), outer)
-    sequences = _features(frame, result, call.value(2, "sequence_features"), steps)
+    sequences = _features(
+        frame, replace(result, marks=result.marks | {call}), call.value(2, "sequence_features"), steps
+    )
     return frame.run.items("tuple", [context, sequences, *([] if "single" in call.name else [UNKNOWN])])
 
 

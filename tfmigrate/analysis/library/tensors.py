@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import nodes, operators, statements
+from tfmigrate.analysis import nodes, operators
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library import arrays, building, records
 from tfmigrate.analysis.library.handlers import handles
@@ -27,7 +27,6 @@ from tfmigrate.analysis.values import (
     Value,
     integer,
     is_none,
-    options,
     tensors_in,
 )
 
@@ -50,7 +49,7 @@ def dominant(tensors: Sequence[Tensor]) -> Tensor | None:
     """The operand whose kind the result takes."""
     if len(tensors) < 2:
         return tensors[0] if tensors else None
-    return min(tensors, key=lambda tensor: (_PRECEDENCE[tensor.kind], tensor.is_likely))
+    return min(tensors, key=lambda tensor: (_PRECEDENCE[tensor.kind], tensor.is_likely, bool(tensor.stands_for)))
 
 
 def derived(frame: Frame, source: Tensor | None, is_op: bool = True) -> Tensor:
@@ -97,6 +96,12 @@ def static_size(dim: Dim) -> Value:
     if dim.static is False:
         return NONE
     return Python("int", dim.size) if dim.value is None else Const(dim.value)
+
+
+def size_or_shape(shape: StaticShape, dim: Dim) -> Value:
+    """An item of what `build` receives, which is one shape or several. How the item is used will tell."""
+    size = static_size(dim)
+    return replace(size, parts=(shape,)) if shape.is_likely and type(size) is Python else size
 
 
 def dim_from(value: Value) -> Dim:
@@ -192,6 +197,9 @@ def binary(frame: Frame, operator: str, left: Value, right: Value) -> Tensor:
         result.dtype = "bool"
         return result
     typed = [operand for operand in operands if operand.dtype and (operand.kind is not Kind.NUMPY or source is operand)]
+    typed = [operand for operand in typed if not operand.stands_for] or (
+        typed if all(it.stands_for for it in operands) else []
+    )
     result.dtype = typed[0].dtype if typed else None
     if result.kind is Kind.NUMPY and (len(operands) > 1 or not is_float(result.dtype)):
         result.dtype = (
@@ -201,6 +209,9 @@ def binary(frame: Frame, operator: str, left: Value, right: Value) -> Tensor:
         result.dtype = "float64" if result.dtype in ("int32", "int64") else None
     if all(type(side) is not Tensor or side.stands_for for side in (left, right)):
         result.stands_for = source.stands_for
+        if result.stands_for and not is_float(result.dtype) and any(is_float(dtype_of(side)) for side in (left, right)):
+            result.dtype = "float32"
+        result.is_readable = None if result.stands_for and source.is_readable is None else False
     if result.rank == 0 and operator != "/" and not is_float(result.dtype):
         a, b = dim_from(left), dim_from(right)
         result.content = Dim(combine(operator, a.size, b.size), all_static((a.static, b.static, None)))
@@ -211,6 +222,7 @@ def unary(frame: Frame, operator: str, tensor: Tensor) -> Tensor:
     result = derived(frame, tensor, is_op=False)
     result.dtype, result.known_shape, result.marks = tensor.dtype, tensor.shape, tensor.marks
     result.batched_by, result.stands_for = tensor.batched_by, tensor.stands_for
+    result.is_readable = None if tensor.stands_for and tensor.is_readable is None else False
     if operator == "~":
         result.negates = tensor
     elif operator == "-" and tensor.rank == 0:
@@ -235,7 +247,12 @@ def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     if name == "shape":
         return static_shape(base, is_keras)
     if name == "dtype":
-        return DType(base.dtype, is_keras, base.is_likely, base.trail)
+        is_weight = (
+            base.producer is not None
+            and base.producer.method == "add_weight"
+            and not base.producer.receiver.library.is_keras2
+        )  # type: ignore[attr-defined]
+        return DType(base.dtype, is_keras or is_weight, base.is_likely, base.trail)
     if name == "ndim":
         return Python("int") if base.rank is None else Const(base.rank)
     if name in _PARTS and not (name in ("values", "count") and base.may_be_nest and _is_called(frame, node)):
@@ -264,7 +281,7 @@ def call_method(frame: Frame, call: Call, receiver: Tensor | StaticShape) -> Val
             return replace(receiver, kind=Kind.SYMBOLIC, known_shape=receiver.shape, stands_for=call, may_be_nest=False)
         return Tensor(Kind.NUMPY, receiver.dtype, receiver.shape.made_static())
     if name == "set_shape":
-        _rebind_receiver(frame, call, with_shape(receiver, shape_from(call.first())))
+        receiver.known_shape = with_shape(receiver, shape_from(call.first())).known_shape
     elif receiver.may_be_nest and name in ("values", "get", "pop", "copy"):
         return row_of(receiver)
     elif receiver.may_be_nest and name == "items":
@@ -277,7 +294,7 @@ def call_method(frame: Frame, call: Call, receiver: Tensor | StaticShape) -> Val
 
 
 def sizes_of(frame: Frame, shape: Shape, kind: str = "list") -> Items:
-    frame.run.facts.static_reads.append((shape.dim(-1), frame.run.facts.count))
+    frame.run.facts.static_reads.extend([(dim, frame.run.facts.count) for dim in (*shape.dims, shape.dim(-1))])
     sizes = None if shape.rank is None else [static_size(dim) for dim in shape.dims]
     return frame.run.items("list" if kind == "list" else "tuple", sizes, UNKNOWN)
 
@@ -293,13 +310,6 @@ def with_shape(tensor: Tensor, given: Shape) -> Tensor:
     if given.is_rankless:
         given = Shape((), Tail(object(), 0, None))
     return replace(tensor, known_shape=given, may_be_nest=False)
-
-
-def _rebind_receiver(frame: Frame, call: Call, tensor: Tensor) -> None:
-    function = call.syntax.function if call.syntax else None
-    if type(function) is nodes.Attribute and type(function.base) is nodes.Name:
-        if len(options(frame.scope.store.get(function.base.id, UNKNOWN))) == 1:
-            statements.assign(frame, function.base, tensor)
 
 
 @handles("tf.TensorShape")

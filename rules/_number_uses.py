@@ -1,0 +1,198 @@
+"""What later code does with a Python number that is, or is about to become, a tensor."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.facts import AttributeRead, Call, Fact, Facts, Indexing, Operand, Operation, PythonUse
+from tfmigrate.analysis.library import ops, tensors
+from tfmigrate.analysis.values import Items, Kind, Range, Tensor, Value, tensors_in
+from tfmigrate.findings import Edit, Extent
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.edits import TF
+
+from ._tensorflow_forms import has_form
+
+_TAKE_TENSORS = frozenset(f"builtins.{name}" for name in "int float len range abs min max isinstance round".split())
+_KEEP_DTYPE = ("elementwise", "broadcasting", "reductions", "same_dtype")
+
+
+@dataclass(frozen=True)
+class Use:
+    """A use that does not work with a tensor as it did with a number."""
+
+    fact: Fact
+    where: Extent
+    fault: str
+    repair: tuple[Edit, ...] | None
+    is_silent: bool = False
+    is_certain: bool = True
+
+
+def _origin(value: Value) -> Call | None:
+    return value.stands_for if type(value) is Tensor else None
+
+
+def uses_by_origin(facts: Facts) -> dict[Call, list[Use]]:
+    found: defaultdict[Call, list[Use]] = defaultdict(list)
+    # int() truncates, so what leads to it needs Python's precision.
+    truncated = {
+        _origin(call.first()) for call in facts.calls_to("builtins.int", "math.ceil", "math.floor", "builtins.round")
+    }
+    for operation in facts.of(Operation):
+        for number, other in ((operation.left, operation.right), (operation.right, operation.left)):
+            if origin := _origin(number.value):
+                found[origin].extend(_in_operation(operation, operation.operator, number, other, origin in truncated))
+    for call in facts.of(Call):
+        if call.context.is_graph:
+            for origin in {tensor.stands_for: None for tensor in tensors_in(*call.values) if tensor.stands_for}:
+                found[origin].extend(_in_call(call, origin, origin in truncated))
+    for use in facts.of(PythonUse):
+        value = use.value.bound if type(use.value) is Range else use.value
+        if origin := _origin(value):
+            found[origin].extend(_in_python(use))
+    for read in facts.of(AttributeRead):
+        if (origin := _origin(read.base)) and read.name not in ("shape", "dtype"):
+            found[origin].append(Use(read, read.node, f"has no {read.name}", None))
+    for indexing in facts.of(Indexing):
+        for origin in filter(None, map(_origin, indexing.indices)):
+            if type(indexing.base) is not Tensor or indexing.base.kind is Kind.NUMPY:
+                found[origin].append(
+                    Use(indexing, indexing.node, "cannot index a Python sequence", None, is_certain=False)
+                )
+    return found
+
+
+def _in_operation(fact: Fact, operator: str, number: Operand, other: Operand, is_precise: bool) -> Iterator[Use]:
+    assert type(number.value) is Tensor
+    whole = nodes.Node(min(number.start, other.start), max(number.end, other.end))
+    value, own = other.value, number.value.dtype
+    is_target = type(fact.node) is nodes.AugmentedAssign and number.start == fact.node.start
+
+    def cast(dtype: str) -> tuple[Edit, ...] | None:
+        if is_target:
+            return None
+        is_grouped = number.node is not None and number.node.start > number.start
+        inner = nodes.Node(number.start + is_grouped, number.end - is_grouped)
+        return (
+            edits.insert(fact.module, number.start, f"{TF}.cast" + "(" * (not is_grouped)),
+            edits.insert(fact.module, inner.end, f", {dtype}" + ")" * (not is_grouped)),
+        )
+
+    if type(value) is Items:
+        if operator == "*":
+            yield Use(
+                fact, whole, "multiplies the items instead of repeating the list", _tile(fact, number, other), True
+            )
+    elif type(value) is Tensor and not value.stands_for and value.kind is not Kind.NUMPY:
+        source = _dtype_source(fact, other.node)
+        if value.dtype is None and own is not None and (source or operator == "/"):
+            if operator not in ("//", "%") and value.content is None:
+                yield Use(
+                    fact,
+                    whole,
+                    "may have another dtype than this tensor",
+                    cast(source or f"{TF}.float32"),
+                    is_certain=False,
+                )
+        elif value.dtype and own and (value.dtype != own or (is_precise and tensors.is_float(own))):
+            is_lossy = tensors.is_float(own) and not tensors.is_float(value.dtype)
+            yield Use(
+                fact,
+                whole,
+                f"cannot be combined with {value.dtype}",
+                None if is_lossy else cast(source or f"{TF}.{value.dtype}"),
+            )
+    elif own and not tensors.is_float(own) and tensors.is_float(theirs := tensors.dtype_of(value)):
+        dtype = theirs if type(value) is Tensor and value.stands_for else "float32"
+        yield Use(fact, whole, "cannot be combined with a float", cast(f"{TF}.{'float64' if is_precise else dtype}"))
+
+
+def _dtype_source(fact: Fact, node: nodes.Node | None) -> str | None:
+    """`x.dtype` for a variable whose dtype the expression shares."""
+    while node is not None and type(node) is not nodes.Name:
+        if type(node) is nodes.Subscript:
+            node = node.base
+        elif type(node) is nodes.Chain and node.kind == "arithmetic" and "/" not in node.operators:
+            node = node.operands[0]
+        elif type(node) is nodes.Call and node.arguments and _keeps_dtype(fact.text(node.function)):
+            node = node.arguments[0].value
+        else:
+            return None
+    is_tensor = (
+        type(node) is nodes.Name
+        and type(value := fact.frame.scope.store.get(node.id)) is Tensor
+        and not value.may_be_nest
+        or node is not None
+        and fact.frame.function is not None
+        and fact.text(node) in [it.name for it in fact.frame.function.node.parameters]
+    )
+    return f"{fact.text(node)}.dtype" if is_tensor else None
+
+
+def _keeps_dtype(function: str) -> bool:
+    name = "tf." + function.rpartition(".")[2]
+    return name != "tf.count_nonzero" and "div" not in name and any(name in ops.group(group) for group in _KEEP_DTYPE)
+
+
+def _tile(fact: Fact, number: Operand, items: Operand) -> tuple[Edit, ...] | None:
+    """`tf.tile`, where the list only becomes a tensor: added to another list, it would be silently wrong."""
+    path = nodes.ancestors(fact.statement, fact.node.start, fact.node.end)
+    outer = path[path.index(fact.node) - 1] if fact.node in path[1:] else None
+    if type(fact.node) is not nodes.Chain or len(fact.node.operands) != 2 or tensors.shape_of(items.value).rank != 1:
+        return None
+    if type(outer) is nodes.Assign and type(target := outer.targets[0]) is nodes.Name and fact.frame.function:
+        scope = fact.frame.function.node
+        others = [it for it in nodes.walk(scope) if type(it) is nodes.Name and it.id == target.id and it is not target]
+        parents = [nodes.ancestors(scope, it.start, it.end)[-2] for it in others]
+    else:
+        parents = [outer] if outer else []
+    if not parents or not all(type(parent) in (nodes.Argument, nodes.Return) for parent in parents):
+        return None
+    code = fact.module.code
+    return (
+        edits.replace(
+            fact.module, fact.node, f"{TF}.tile({code[items.start : items.end]}, [{code[number.start : number.end]}])"
+        ),
+    )
+
+
+def _in_call(call: Call, origin: Call, is_precise: bool) -> Iterator[Use]:
+    if call.name in ops.group("broadcasting") or call.name in ops.group("comparisons"):
+        sides = [
+            Operand(it.value, it.node.value.start, it.node.value.end, it.node.value)
+            for it in call.arguments[:2]
+            if it.node
+        ]
+        for number, other in (sides, sides[::-1]) if len(sides) == 2 else ():
+            if _origin(number.value) is origin and type(other.value) is Tensor:
+                yield from _in_operation(call, "*", number, other, is_precise)
+    elif call.name == "builtins.print" and call.syntax:
+        repair = None if call.keywords else (edits.replace(call.module, call.syntax.function, f"{TF}.print"),)
+        yield Use(call, call.node, "is printed as a placeholder", repair, is_silent=True, is_certain=False)
+    elif not (
+        call.name.startswith("tf.")
+        or call.name in _TAKE_TENSORS
+        or has_form(call.name)
+        or call.method in ("append", "format")
+        or call.name == "builtins.str"
+        or _is_layer_call(call)
+    ):
+        yield Use(call, call.node, "may not do where Python expects a number", None, is_certain=False)
+
+
+def _is_layer_call(call: Call) -> bool:
+    return not call.name and not call.method and type(call.result) is Tensor
+
+
+def _in_python(use: PythonUse) -> Iterator[Use]:
+    if use.how == "format":
+        is_message = type(use.statement) is nodes.Simple
+        yield Use(use, use.node, "is formatted as a placeholder, not as its value", None, True, not is_message)
+    elif use.how == "comprehension" and type(use.value) is Range:
+        yield Use(use, use.node, "cannot count a comprehension's items", None)
+    elif not use.context.autograph or use.how in ("assert", "filter"):
+        yield Use(use, use.node, "cannot steer Python code", (), is_certain=False)
