@@ -37,7 +37,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import tensors
-from tfmigrate.analysis.values import Items, Kind, Tensor, Value, is_none, leaves, option, tensors_in
+from tfmigrate.analysis.values import Items, Kind, Tensor, Value, is_none, leaves, option, sure_tensors_in, tensors_in
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
@@ -59,9 +59,9 @@ def check(facts: Facts) -> Iterator[Finding]:
         if value is None:
             continue
         in_value = [
-            tensor for tensor in tensors_in(value) if _is_refused(call, tensor, option(value, Items) is not None)
+            tensor for tensor in sure_tensors_in(value) if _is_refused(call, tensor, option(value, Items) is not None)
         ]
-        in_shape = [tensor for tensor in tensors_in(shape) if is_really_symbolic(tensor)] if shape else []
+        in_shape = [tensor for tensor in sure_tensors_in(shape) if is_really_symbolic(tensor)] if shape else []
         if culprits := in_value or in_shape:
             tensor = culprits[0]
             is_sure = tensor.kind is not Kind.SYMBOLIC or call.context.is_certain
@@ -71,7 +71,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                 call,
                 f"tf.constant cannot take a {tensor.kind.value} in its {'value' if in_value else 'shape'}",
                 evidence=[call.context.trail, tensor.trail],
-                is_certain=is_sure and type(value if in_value else shape) in (Tensor, Items),
+                is_certain=is_sure,
                 fix=_fix(facts, call),
                 advice="use tf.convert_to_tensor, tf.fill or tf.reshape",
             )

@@ -31,6 +31,7 @@ flat = as_layer(tf.reshape)(image, [-1, 64])
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
@@ -75,7 +76,7 @@ def _in_layer(call: Call) -> Fix | None:
             if edits.is_atom(call.syntax.function) and call.syntax.function.start == call.node.start
             else call.syntax.opening,
         )
-    elif type(call.node) in (nodes.Name, nodes.Attribute):
+    elif re.fullmatch(r"[\w.]+|[\w.]*partial\(.*\)", call.text(), re.DOTALL):
         callee = call.node  # handed to map() or the like
     else:
         return None

@@ -37,7 +37,18 @@ from collections.abc import Iterator
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Facts, Indexing, Operation
 from tfmigrate.analysis.naming import OPERATOR_FUNCTIONS
-from tfmigrate.analysis.values import Kind, Python, Tensor, Unknown, Value, constant, keras_tensor_in, option, options
+from tfmigrate.analysis.values import (
+    Kind,
+    Python,
+    Tensor,
+    Unknown,
+    Value,
+    constant,
+    keras_tensor_in,
+    option,
+    options,
+    tensors_in,
+)
 from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
@@ -148,6 +159,13 @@ def _index(indexing: Indexing) -> Iterator[Finding]:
     tensor = keras_tensor_in(*indexing.indices)
     if tensor is None or not any(type(it) is Tensor and it.kind is not Kind.NUMPY for it in options(indexing.base)):
         return
+    if (
+        tensor.may_be_nest
+        and len(node.indices) == 1
+        and type(node.indices[0]) is not nodes.Slice
+        and any(it.may_be_nest for it in tensors_in(indexing.base))
+    ):
+        return  # it may be a dict and its key
     base = nodes.Node(node.start, node.opening)
     yield finding(
         indexing,

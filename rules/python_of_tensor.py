@@ -43,7 +43,7 @@ from tfmigrate.analysis.facts import Call, Facts, PythonUse
 from tfmigrate.analysis.library import arrays
 from tfmigrate.analysis.naming import display_name
 from tfmigrate.analysis.shapes import Shape
-from tfmigrate.analysis.values import Kind, Range, Symbol, Tensor, Unknown, tensors_in
+from tfmigrate.analysis.values import Kind, Range, Symbol, Tensor, Unknown, sure_tensors_in
 from tfmigrate.findings import Companion, Finding, Fix, finding, site_link
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
@@ -127,7 +127,7 @@ def _library_calls(facts: Facts) -> Iterator[tuple[Call, str, bool, Fix | None]]
             or len(call.positional) < 2 * call.name.startswith("builtins.")
         ):
             continue
-        symbolic = [tensor for tensor in tensors_in(*call.values) if is_really_symbolic(tensor)]
+        symbolic = [tensor for tensor in sure_tensors_in(*call.values) if is_really_symbolic(tensor)]
         if call.name.startswith("math."):
             symbolic = [tensor for tensor in symbolic if not tensor.is_readable]
         # Without AutoGraph, an int() that may succeed gives a number.

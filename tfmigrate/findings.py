@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Fact
-from tfmigrate.analysis.values import Trail
+from tfmigrate.analysis.values import IN_GRAPH, Trail
 
 _MOST_STEPS = 6
 
@@ -102,7 +102,7 @@ def finding(
         fix,
         advice,
         link,
-        fact.entry.key if is_guess and fact.entry else "",
+        fact.entry.key + IN_GRAPH * fact.context.is_graph if is_guess and fact.entry else "",
     )
 
 

@@ -105,6 +105,8 @@ def _of_symbol(frame: Frame, base: Symbol, name: str) -> Value:
 
 def _of_instance(frame: Frame, node: nodes.Node, base: Instance, name: str) -> Value:
     cls = base.cls
+    if base.initialize and cls and type(classes.lookup(cls.lineage, name)) not in (Function, Traced):
+        classes.ensure_initialized(frame.run, base)
     found = base.store.get(name)
     if found is None and cls and (found := classes.lookup(cls.lineage, name)):
         found = _from_class(frame, node, base, found)

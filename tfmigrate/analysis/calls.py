@@ -67,7 +67,7 @@ def invoke(
         given = [Argument(None, value) for value in callee.positional]
         named = {argument.keyword for argument in arguments}
         preset = [Argument(name, value) for name, value in callee.keywords.items() if name not in named]
-        return invoke(frame, node, callee.callee, [*given, *arguments, *preset], is_open, is_wrapped, True)
+        return invoke(frame, node, callee.callee, [*given, *arguments, *preset], is_open, is_wrapped, is_indirect)
     if type(callee) is Wrapped:
         return invoke(frame, node, callee.inner, arguments, is_open, True, is_indirect)
     if type(callee) is Either:
@@ -108,7 +108,10 @@ def call_back(
         return UNKNOWN
     outer = frame.context
     frame.context = context or outer
-    result = invoke(frame, node, callee, [Argument(None, value) for value in values], is_open, is_indirect=True)
+    # A bare span, because the call that rules may edit is not written there.
+    result = invoke(
+        frame, nodes.Node(node.start, node.end), callee, [Argument(None, value) for value in values], is_open
+    )
     frame.context = outer
     return result
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
-from tfmigrate.analysis import calls, expressions, functions, nodes, statements
+from msgspec.structs import replace
+
+from tfmigrate.analysis import calls, expressions, following, functions, nodes, statements
 from tfmigrate.analysis.facts import Argument, Call, ClassDefinition
 from tfmigrate.analysis.naming import role_of
-from tfmigrate.analysis.state import Frame, Scope
+from tfmigrate.analysis.state import Frame, Run, Scope
 from tfmigrate.analysis.values import (
     CONTENTS,
     UNKNOWN,
@@ -81,13 +84,39 @@ def instantiate(frame: Frame, call: Call, cls: Class) -> Instance:
     initializer = lookup(cls.lineage, "__init__")
     if type(initializer) is Function:
         arguments = [Argument(None, instance), *call.arguments]
-        functions.call_function(frame, call.node, initializer, arguments, call.is_open, creates=instance)
+        initialize = partial(
+            functions.call_function,
+            node=call.node,
+            function=initializer,
+            arguments=arguments,
+            is_open=call.is_open,
+            creates=instance,
+        )
+        if (
+            cls.module is frame.run.root
+            or following.carries_something(call.values)
+            or following.has_name_or_path(call.values)
+        ):
+            initialize(frame)
+        else:
+            instance.initialize = partial(initialize, replace(frame))
     elif cls.library:
         calls.invoke(frame, call.node, Method(instance, "__init__"), call.arguments)
     else:
         fields = [name for it in reversed(cls.lineage) for name in _declared_fields(it)]
         fill_fields(frame, instance, fields, call)
     return instance
+
+
+def ensure_initialized(run: Run, instance: Instance) -> None:
+    """Most objects from other modules are only passed on, so their `__init__` waits until an attribute is read."""
+    if initialize := instance.initialize:
+        instance.initialize = None
+        assigned = dict(instance.store)
+        began, run.branch_began = run.branch_began, 0
+        initialize()
+        run.branch_began = began
+        instance.store.update(assigned)
 
 
 def _declared_fields(cls: Class) -> list[str]:

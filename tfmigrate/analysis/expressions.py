@@ -25,6 +25,7 @@ from tfmigrate.analysis.values import (
     ANY_KEY,
     UNKNOWN,
     Const,
+    Deferred,
     Either,
     Items,
     Lazy,
@@ -34,28 +35,27 @@ from tfmigrate.analysis.values import (
 )
 
 _ELLIPSIS = Const(...)
+_INDIRECT = frozenset({Lazy, Deferred, Either})
 
 
 def evaluate(frame: Frame, node: nodes.Expression) -> Value:
     return _HANDLERS[type(node)](frame, node)
 
 
-def lookup(frame: Frame, name: str) -> Value:
-    scope = frame.scope
+def _name(frame: Frame, node: nodes.Name) -> Value:
+    scope, name = frame.scope, node.id
     while (value := scope.store.get(name)) is None:
         if scope.parent is None:
-            return (imports.from_stars(frame, scope, name) if scope.stars else None) or imports.builtin(name)
+            starred = imports.from_stars(frame, scope, name) if scope.stars else None
+            if type(starred) is Symbol:
+                imports.note_use(frame, node, starred)
+            return starred or imports.builtin(name)
         scope = scope.parent
-    kind = type(value)
-    if kind is Lazy or kind is Either:
-        return imports.resolved(frame, value)
-    if kind is Const and scope.parent is None and frame.function and name in frame.module.tree.reassigned:
+    if type(value) in _INDIRECT:
+        value = imports.resolved(frame, value)
+    if type(value) is Const and scope.parent is None and frame.function and name in frame.module.tree.reassigned:
         return Either((value, UNKNOWN))
     return value
-
-
-def _name(frame: Frame, node: nodes.Name) -> Value:
-    return lookup(frame, node.id)
 
 
 def _literal(frame: Frame, node: nodes.Literal) -> Value:

@@ -6,22 +6,22 @@ look alike share a summary, and because only tensors and datasets are followed f
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from functools import partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, expressions, nodes, statements
+from tfmigrate.analysis import calls, expressions, following, nodes, statements
 from tfmigrate.analysis.branching import Exit
 from tfmigrate.analysis.facts import Argument
-from tfmigrate.analysis.lattice import join, signature, widen
+from tfmigrate.analysis.lattice import join, widen
 from tfmigrate.analysis.library import building, hints
 from tfmigrate.analysis.state import Context, Frame, Mode, Scope
 from tfmigrate.analysis.values import (
     ANY_KEY,
+    IN_GRAPH,
     NONE,
     UNKNOWN,
-    Dataset,
+    Const,
     Function,
     Instance,
     Kind,
@@ -31,14 +31,11 @@ from tfmigrate.analysis.values import (
     Unknown,
     Value,
     keras_tensor_in,
-    leaves,
 )
 
 DEEPEST_CALL = 100
 MOST_STEPS = 400_000
 _RUNS_PER_SIGNATURE = 2
-_MOST_SIGNATURES = 8
-_MOST_IDLE_HOPS = 2
 _BINDINGS = {
     "builtins.staticmethod": "staticmethod",
     "builtins.classmethod": "classmethod",
@@ -90,33 +87,26 @@ def call_function(
     is_open: bool,
     creates: Instance | None = None,
 ) -> Value:
-    run, context = frame.run, frame.context
+    run = frame.run
     values = [argument.value for argument in arguments]
-    tensor = keras_tensor_in(*values)
     hops = frame.hops + (function.module is not frame.module)
-    if function.node in run.active or (hops > _MOST_IDLE_HOPS and not tensor and not _is_worth_following(values, hops)):
+    if function.node in run.active or not following.is_worth_following(frame, function, values, hops):
         return building.unfollowed(frame, node, values)
-
-    key: Hashable = (function.node, context.mode, context.autograph, context.is_certain, context.mapped_by is None)
-    detail = (
-        key,
-        function.closure if function.closure.parent else None,
-        *[(it.keyword, signature(it.value)) for it in arguments],
-    )
-    if detail not in run.summaries and run.variety[key] >= _MOST_SIGNATURES:
-        detail = (key, tensor and tensor.is_likely)
-    results = run.summaries.get(detail)
-    if results is None:
-        results = run.summaries[detail] = []
-        run.variety[key] += 1
-    if len(results) >= _RUNS_PER_SIGNATURE:
+    key, is_coarse = following.summary_key(frame, function, arguments)
+    results = run.summaries.setdefault(key, [])
+    if len(results) >= (_RUNS_PER_SIGNATURE if function.module is run.root else 1):
         return _reuse(frame, results[-1], creates)
+    if is_coarse:  # this run stands for calls with other constants, so it takes every branch
+        arguments = [
+            Argument(it.keyword, widen(run, it.value) if type(it.value) is Const else it.value) for it in arguments
+        ]
+    tensor = keras_tensor_in(*values)
     if run.steps > MOST_STEPS:
         run.give_up(run.root, run.root.tree, f"calls were not followed beyond {MOST_STEPS:,} steps of analysis")
         return building.unfollowed(frame, node, values)
 
     variables = _bind(frame, node, function, arguments, is_open)
-    _note_caller(frame, function, tensor is not None)
+    _note_caller(frame, function, tensor)
     inner = _context_for(frame, node, function)
     if frame.depth >= DEEPEST_CALL:
         run.give_up(function.module, function.node, f"results of calls more than {DEEPEST_CALL} deep were not followed")
@@ -129,30 +119,23 @@ def call_function(
     return result
 
 
-def _is_worth_following(values: list[Value], hops: int) -> bool:
-    for value in values:
-        for leaf in leaves(value):
-            if type(leaf) is Dataset:
-                return True
-            if type(leaf) is Tensor and (leaf.batched_by or leaf.stands_for or leaf.layout == "sparse"):
-                return True
-            if type(leaf) is Tensor and leaf.kind is Kind.SYMBOLIC and hops <= 2 * _MOST_IDLE_HOPS:
-                return True
-    return False
-
-
 def _reuse(frame: Frame, summary: Value, creates: Instance | None) -> Value:
     if creates is not None and type(summary) is Instance:
         creates.store.update([(name, widen(frame.run, value)) for name, value in summary.store.items()])
     return widen(frame.run, summary)
 
 
-def _note_caller(frame: Frame, function: Function, has_keras_tensor: bool) -> None:
-    run = frame.run
-    says_something = has_keras_tensor or frame.context.mode is not Mode.UNKNOWN
-    # Tests feed a library data, whatever its users will feed it.
-    if says_something and (function.module is run.root or frame.context.is_graph or not run.root.is_test):
-        run.callers.add((function.key, run.entry.key if run.entry else "", has_keras_tensor))
+def _note_caller(frame: Frame, function: Function, tensor: Tensor | None) -> None:
+    """Record what this call settles about a function that is otherwise analysed on guesses."""
+    run, context = frame.run, frame.context
+    if tensor:
+        if not tensor.is_likely:
+            run.given_keras_tensors.add(function.key)
+    # Tests feed a library eager data, whatever its users will feed it.
+    elif context.is_graph or (context.mode is Mode.EAGER and (function.module is run.root or not run.root.is_test)):
+        run.settled.add(function.key)
+        if context.is_certain:
+            run.settled.add(function.key + IN_GRAPH)
 
 
 def _context_for(frame: Frame, node: nodes.Node, function: Function) -> Context:

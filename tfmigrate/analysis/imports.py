@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import builtins
 import os
+from collections import Counter
+from collections.abc import Sequence
 
 from tfmigrate.analysis import nodes, statements
 from tfmigrate.analysis.api import symbols
@@ -11,7 +13,7 @@ from tfmigrate.analysis.facts import SymbolUse
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.naming import WRAPPER_MODULE, WRAPPERS, symbol
 from tfmigrate.analysis.state import EAGER, Frame, Module, Run, Scope
-from tfmigrate.analysis.values import UNKNOWN, Const, Either, Lazy, ModuleRef, Symbol, Value
+from tfmigrate.analysis.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
 
 _BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
 _LONGEST_REEXPORT = 50
@@ -22,10 +24,59 @@ def run_module(run: Run, module: Module) -> Scope:
         return scope
     scope = run.scopes[module.path] = Scope(run.store(), None)
     scope.store["__name__"] = Const("__main__" if module is run.root else "imported")
-    entry, run.entry = run.entry, None
-    statements.execute(Frame(run, module, scope, EAGER, module.tree, hops=module is not run.root), module.tree.body)
-    run.entry = entry
+    body: Sequence[nodes.Statement] = module.tree.body
+    if module is not run.root:
+        module.plan = module.plan or _plan(module)
+        deferred, body = module.plan
+        scope.store.update(deferred.items())
+    _execute_at_top(run, module, scope, body)
     return scope
+
+
+def _execute_at_top(run: Run, module: Module, scope: Scope, body: Sequence[nodes.Statement]) -> None:
+    """An import happens once, whichever function or branch the analysis is in when it first needs the module."""
+    entry, began, run.entry, run.branch_began = run.entry, run.branch_began, None, 0
+    statements.execute(Frame(run, module, scope, EAGER, module.tree, hops=2 * (module is not run.root)), body)
+    run.entry, run.branch_began = entry, began
+
+
+def _plan(module: Module) -> tuple[dict[str, Deferred], list[nodes.Statement]]:
+    bound = [(statement, _only_name(statement)) for statement in module.tree.body]
+    counts = Counter(name for _, name in bound)
+    deferred = {name: Deferred(name, it, module) for it, name in bound if name and counts[name] == 1}
+    return deferred, [it for it, name in bound if name not in deferred and not _is_docstring(it)]
+
+
+def _only_name(statement: nodes.Statement) -> str | None:
+    """The name that a statement binds, if that is all that it does."""
+    if isinstance(statement, nodes.Function | nodes.Class):
+        return statement.name
+    if type(statement) is nodes.Import and len(statement.names) == 1 and statement.names[0].name != "*":
+        return statement.bound_name(statement.names[0])
+    if (
+        type(statement) is nodes.Assign
+        and len(statement.targets) == 1
+        and type(target := statement.targets[0]) is nodes.Name
+    ):
+        return target.id
+    return None
+
+
+def _is_docstring(statement: nodes.Statement) -> bool:
+    return type(statement) is nodes.Evaluate and type(statement.value) in (nodes.Literal, nodes.Text)
+
+
+def define_now(run: Run, deferred: Deferred) -> Value:
+    name, scope = deferred.name, run.scopes[deferred.module.path]
+    current = scope.store.get(name)
+    if deferred not in run.defined_late:
+        run.defined_late[deferred] = UNKNOWN
+        scope.store.pop(name, None)  # `name = wrap(name)` must not find itself
+        _execute_at_top(run, deferred.module, scope, [deferred.statement])
+        run.defined_late[deferred] = scope.store.get(name, UNKNOWN)
+    found = run.defined_late[deferred]
+    scope.store[name] = found if current is deferred or current is None else current
+    return found
 
 
 def execute_import(frame: Frame, node: nodes.Import) -> None:
@@ -80,6 +131,8 @@ def _global(frame: Frame, scope: Scope, name: str, depth: int) -> Value | None:
     if depth > _LONGEST_REEXPORT:
         return None
     found = scope.store.get(name)
+    if type(found) is Deferred:
+        found = define_now(frame.run, found)
     if type(found) is Lazy:
         # `from . import part` in a package's own __init__ names the submodule.
         is_circular = found.name == name and frame.run.scopes.get(os.path.join(found.module.location, "__init__.py"))
@@ -88,9 +141,11 @@ def _global(frame: Frame, scope: Scope, name: str, depth: int) -> Value | None:
 
 
 def resolved(frame: Frame, value: Value, depth: int = 0) -> Value:
+    if type(value) is Deferred:
+        value = define_now(frame.run, value)
     if type(value) is Lazy:
         return member(frame, value.module, value.name, depth) or UNKNOWN
-    if type(value) is Either and any(type(option) is Lazy for option in value.options):
+    if type(value) is Either and any(type(option) in (Lazy, Deferred) for option in value.options):
         return join_all(frame.run, [resolved(frame, option, depth) for option in value.options])
     return value
 

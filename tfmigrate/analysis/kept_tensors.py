@@ -17,7 +17,7 @@ def keep(frame: Frame, node: nodes.Node, key: str | None, value: Value, depth: i
     """Note that the value goes out of sight, under a key such as `[node` or `.features` if it has one."""
     for choice in options(value):
         if type(choice) in (Tensor, Items):
-            if key and (tensor := keras_tensor_in(choice)):
+            if key and (tensor := keras_tensor_in(choice)) and not tensor.is_likely:
                 note = f"a KerasTensor is kept under {'the key' if key[0] == '[' else 'the attribute'} {key[1:]!r}"
                 frame.run.published_keys.setdefault(key, frame.trail(node, note, tensor.trail))
         elif depth < _DEEPEST_NESTING and (
@@ -30,7 +30,7 @@ def keep(frame: Frame, node: nodes.Node, key: str | None, value: Value, depth: i
 
 def recall(frame: Frame, node: nodes.Node, key: str, otherwise: Value) -> Value:
     """What reading the key from an object that is out of sight gives."""
-    if frame.context.is_graph:
+    if frame.context.is_graph or frame.context.in_keras:
         return otherwise
     frame.run.asked_keys.add(key)
     if trail := frame.run.known_keys.get(key):

@@ -12,6 +12,7 @@ _KERAS = re.compile(
     r"(?:tensorflow(?:\._api\.v2)?(?:\.v2|\.compat\.v[12]|\.python)*\.keras|tf_keras|keras)"
     r"(?:\.api\._v[12]\.keras|\._tf_keras\.keras|\.api|\.src)?(?=\.|$)"
 )
+_KERAS_SHORTCUT = re.compile(r"tensorflow(?:\.compat\.v2)?(?=\.(?:losses|metrics|optimizers|initializers)\b)")
 _TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v[12])*(?=\.|$)")
 _INTERNAL_OP = re.compile(r"tensorflow\.python\.ops\.(?:gen_)?(\w+?)(?:_ops|_impl|_ops_impl|_ops_stack)\.(\w+)")
 _ROOTS = {"numpy": "np", "tensorflow_addons": "tfa", "tensorflow_datasets": "tfds"}
@@ -32,6 +33,8 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
     if found := _KERAS.match(path):
         is_keras2 = keras_is_2 or path.startswith("tf_keras") or (tf_keras_is_2 and path.startswith("tensorflow"))
         return Symbol(path, _keras_name(path[found.end() :]), is_keras2)
+    if found := _KERAS_SHORTCUT.match(path):
+        return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
     if found := _INTERNAL_OP.fullmatch(path):
         namespace = table("ops")["internal_modules"].get(found[1])
         return Symbol(path, _tensorflow_name(f"{namespace}.{found[2]}") if namespace else path)

@@ -197,6 +197,8 @@ def _python(frame: Frame, node: nodes.Node, operator: str, left: Value, right: V
         return (
             strings.joined(frame, node, [left, right]) if operator == "+" else strings.percent(frame, node, left, right)
         )
+    if operator == "/" and (strings.is_text(left) or strings.is_text(right)):
+        return strings.path(frame, node, [left, right])
     a, b = constant(left, _UNSET), constant(right, _UNSET)
     if a is not _UNSET and b is not _UNSET and operator in _FOLDED and _is_cheap(operator, a, b):
         # A list may have been filled by code that the analysis has not run.

@@ -12,7 +12,19 @@ from msgspec.structs import replace
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Facts
-from tfmigrate.analysis.values import CONTENTS, UNKNOWN, Class, Contents, Function, Items, Table, Tracing, Trail, Value
+from tfmigrate.analysis.values import (
+    CONTENTS,
+    UNKNOWN,
+    Class,
+    Contents,
+    Deferred,
+    Function,
+    Items,
+    Table,
+    Tracing,
+    Trail,
+    Value,
+)
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.facts import Call, GraphLoop
@@ -29,6 +41,10 @@ class Module(Struct, eq=False):
     """TF_USE_LEGACY_KERAS is set when it runs."""
     assumes_keras_tensors: bool = False
     traced: Sequence[TracedCall] = ()
+    telling: dict[nodes.Function, bool] = {}
+    """Whether each function's result may matter; filled as they are met."""
+    plan: tuple[dict[str, Deferred], list[nodes.Statement]] | None = None
+    """For importers: the definitions that can wait until they are used, and the other statements."""
 
     def text(self, node: nodes.Node) -> str:
         return self.code[node.start : node.end]
@@ -143,6 +159,7 @@ class Run:
         self.root = root
         self.facts = Facts(library.keras_ops)
         self.scopes: dict[str, Scope] = {}
+        self.defined_late: dict[Deferred, Value] = {}
         self.entry: Function | None = None
         """The function without known callers that is being analysed."""
         self.pending: list[Callable[[], object]] = []
@@ -165,8 +182,9 @@ class Run:
         self.published_keys: dict[str, Trail] = {}
         self.building_parameters: dict[str, Trail] = {}
         """The entry's parameters that turned out to be used as KerasTensors."""
-        self.callers: set[tuple[str, str, bool]] = set()
-        """Function, the entry that reached it, and whether it was given KerasTensors."""
+        self.settled: set[str] = set()
+        """Functions with a caller that shows how they run, so that no guess is needed."""
+        self.given_keras_tensors: set[str] = set()
 
         self.journal: list[Change] = []
         self.clock = 0

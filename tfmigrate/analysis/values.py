@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -196,6 +196,10 @@ class Function(Value):
         return f"{self.node.name}()" if self.node.name else "a lambda"
 
 
+IN_GRAPH = "#graph"
+"""Added to a function's key for the guess that it is traced, as opposed to the guess that it builds a model."""
+
+
 class Tracing(Struct, eq=False):
     """The options of a `tf.function`."""
 
@@ -260,6 +264,8 @@ class Instance(Value):
     store: Store
     """Attributes by name, and what library models remember under keys that are no identifiers."""
     created: Call | None = None
+    initialize: Callable[[], object] | None = None
+    """Runs its `__init__`, if that has been put off."""
 
 
 class Super(Value):
@@ -278,6 +284,14 @@ class Lazy(Value):
 
     module: ModuleRef
     name: str
+
+
+class Deferred(Value):
+    """A definition in an imported module, which is run when it is first used."""
+
+    name: str
+    statement: nodes.Statement
+    module: Module
 
 
 class Dataset(Value):
@@ -334,6 +348,19 @@ def tensors_in(*values: Value) -> list[Tensor]:
             found.append(value)
         elif type(value) in NESTING:
             found.extend([leaf for leaf in leaves(value) if type(leaf) is Tensor])
+    return found
+
+
+def sure_tensors_in(*values: Value) -> list[Tensor]:
+    """As `tensors_in`, without those that are only one of the things a value may be. None does not count as one."""
+    found = []
+    for value in values:
+        choices = [choice for choice in options(value) if not is_none(choice)]
+        if all(type(choice) is Tensor for choice in choices):
+            found += tensors_in(*choices)
+        elif len(choices) == 1 and type(only := choices[0]) is Items:
+            parts = (only.contents.element,) if only.items is None else only.items
+            found += sure_tensors_in(*[part for part in parts if part is not only])
     return found
 
 

@@ -41,11 +41,8 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
 
 def _decided_functions(units: Sequence[Unit]) -> set[int]:
     """Functions whose known callers give them no KerasTensor, so that nothing need be supposed about them."""
-    calls = {call for unit in units for call in unit.callers if call[0] != call[1]}
-    called = {function for function, _, _ in calls}
-    builds = {function for function, _, has_keras_tensor in calls if has_keras_tensor}
-    # A caller counts if nothing calls it in turn; so functions that only call each other stay undecided.
-    return {function for function, entry, _ in calls if entry not in called} - builds
+    settled = {function for unit in units for function in unit.settled}
+    return settled.difference(*(unit.given_keras_tensors for unit in units))
 
 
 def _best(findings: list[Finding]) -> Finding:

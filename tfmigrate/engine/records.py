@@ -40,7 +40,9 @@ class Unit(Struct, array_like=True):
     published_keys: dict[str, tuple[Step, ...]]
     findings: list[Finding]
     companions: list[Companion]
-    callers: list[tuple[int, int, bool]]
+    settled: list[int]
+    given_keras_tensors: list[int]
+    """Functions, by `short_key`."""
     notices: list[tuple[str, str]]
     crashes: list[str]
 

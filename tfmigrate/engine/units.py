@@ -114,7 +114,8 @@ class Library:
             {key: tuple(steps(trail)) for key, trail in run.published_keys.items()},
             [item for item in found if type(item) is Finding],
             [item for item in found if type(item) is Companion],
-            [(short_key(function), short_key(entry), flag) for function, entry, flag in run.callers],
+            list(map(short_key, run.settled)),
+            list(map(short_key, run.given_keras_tensors)),
             list(dict.fromkeys((place[0], reason) for place, reason in run.notices.items())),
             crashes,
         )

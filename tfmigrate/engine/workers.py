@@ -15,7 +15,6 @@ R = TypeVar("R")
 _STACK_BYTES = 250 * 2**20  # only what is used is ever committed; Windows allows no more
 _RECURSION_LIMIT = 30_000
 _MOST_PER_BATCH = 8
-_YOUNG_OBJECTS_PER_COLLECTION = 200_000
 
 _job: Callable[[str], Any]
 
@@ -82,6 +81,9 @@ def _guarded(job: Callable[[str], R], path: str) -> R | Crash:
         return job(path)
     except Exception as error:
         return Crash(describe(error))
+    finally:
+        # Once per file, and only over what that file allocated; the collector is off meanwhile.
+        gc.collect(0)
 
 
 def describe(error: BaseException) -> str:
@@ -93,7 +95,7 @@ def describe(error: BaseException) -> str:
 
 
 def deeply(action: Callable[[], R]) -> R:
-    """Run with room for deep recursion, and with the collector tuned for many short-lived objects."""
+    """Run with room for deep recursion, and without the collector rescanning what is kept."""
     outcome: list[Any] = []
 
     def work() -> None:
@@ -102,9 +104,9 @@ def deeply(action: Callable[[], R]) -> R:
         except BaseException as error:
             outcome.append((None, error))
 
-    limit, stack, thresholds = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES), gc.get_threshold()
+    limit, stack, was_collecting = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES), gc.isenabled()
     sys.setrecursionlimit(_RECURSION_LIMIT)
-    gc.set_threshold(_YOUNG_OBJECTS_PER_COLLECTION, 4, 4)
+    gc.disable()
     try:
         thread = threading.Thread(target=work, daemon=True)
         thread.start()
@@ -112,7 +114,8 @@ def deeply(action: Callable[[], R]) -> R:
     finally:
         sys.setrecursionlimit(limit)
         threading.stack_size(stack)
-        gc.set_threshold(*thresholds)
+        if was_collecting:
+            gc.enable()
     result, error = outcome[0]
     if error:
         raise error

@@ -8,7 +8,18 @@ from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library import random_draws, tensors
 from tfmigrate.analysis.shapes import SCALAR, Dim, Shape
 from tfmigrate.analysis.state import Frame
-from tfmigrate.analysis.values import UNKNOWN, Instance, Kind, Symbol, Tensor, Value, integer, is_none, tensors_in
+from tfmigrate.analysis.values import (
+    UNKNOWN,
+    Instance,
+    Kind,
+    Symbol,
+    Tensor,
+    Value,
+    integer,
+    is_none,
+    sure_tensors_in,
+    tensors_in,
+)
 
 NOT_ARRAYS = frozenset(
     f"np.{name}"
@@ -29,7 +40,7 @@ def call_numpy(frame: Frame, call: Call) -> Value:
         return Instance(None, call.callee, "other", frame.run.store(), call)
     if name.startswith("random."):
         return random_draws.draw(frame, call)
-    source = tensors.dominant(tensors_in(*call.values))
+    source = tensors.dominant(sure_tensors_in(*call.values))
     if source and source.kind is Kind.SYMBOLIC:
         # It fails; what follows is analysed as it will be once this is a TensorFlow op.
         keeps_dtype = tensors.is_float(source.dtype) and name not in ("argmax", "argmin")

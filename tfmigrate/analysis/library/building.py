@@ -103,7 +103,7 @@ def may_be_building(frame: Frame, value: Value) -> bool:
 def note_eager_use(frame: Frame, tensor: Tensor) -> None:
     """Code that asks a supposed KerasTensor for its value was written for real tensors."""
     if tensor.kind is Kind.KERAS and tensor.is_likely and frame.run.entry and frame.function is frame.run.entry:
-        frame.run.callers.add((frame.run.entry.key, "", False))
+        frame.run.settled.add(frame.run.entry.key)
 
 
 def assume_arguments(frame: Frame, call: Call) -> None:

@@ -47,6 +47,7 @@ _TRACED_METHODS = {
 }
 # Made and called on the spot in data pipelines as often as in models.
 _PREPROCESSING = ("Random", "Rescaling", "Resizing", "CenterCrop", "Normalization", "TextVectorization", "Hashing")
+_WRAPPING_LAYERS = ("Lambda", "Cell", "Bidirectional", "Layer", "TimeDistributed", "Identity", "Activation")
 _LOOKUPS = ("Lookup", "CategoryEncoding", "Discretization")
 _TENSOR_FUNCTIONS = (
     "keras.layers.",
@@ -79,9 +80,8 @@ def as_keras_would_call(frame: Frame, instance: Instance, name: str, function: F
         return UNCALLED, []
     trail = Trail(function.module, function.node, f"Keras traces {name}() unless the model runs eagerly")
     count = 2 if instance.role in ("loss", "metric") else 1
-    is_nest = instance.role not in ("loss", "metric") or name != "call"
     return _graph(frame, instance, trail, is_certain=False), [
-        Tensor(Kind.SYMBOLIC, trail=trail, may_be_nest=is_nest) for _ in range(count)
+        Tensor(Kind.SYMBOLIC, trail=trail, may_be_nest=True) for _ in range(count)
     ]
 
 
@@ -103,16 +103,22 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
             frame,
             instance,
             trail,
-            is_certain=not (source and source.is_likely) and not classes.bound(instance, "compute_output_shape"),
+            is_certain=not (source and source.is_likely)
+            and not call.is_indirect
+            and not classes.bound(instance, "compute_output_shape"),
         )
         arguments = [Argument(it.keyword, tracing.into_graph(frame, it.value, trail)) for it in arguments]
     elif outer.is_graph:
         context = _graph(
-            frame, instance, frame.trail(call.node, "the layer is called there", outer.trail), outer.is_certain
+            frame,
+            instance,
+            frame.trail(call.node, "the layer is called there", outer.trail),
+            outer.is_certain and not call.is_indirect,
         )
     else:
         arguments = [Argument(it.keyword, map_leaves(frame.run, it.value, _as_eager)) for it in arguments]
-    returned = _run_layer(frame, call, instance, arguments, context)
+        context = replace(outer, in_keras=True)
+    returned = UNKNOWN if context.mode is Mode.UNKNOWN else _run_layer(frame, call, instance, arguments, context)
 
     result = tensors.derived(frame, source)
     result.may_be_nest = True
@@ -121,15 +127,17 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
         result.known_shape = Shape.unknown().inserting(0, source.shape.dim(0))
     if type(returned) is Tensor and returned.kind in (Kind.SYMBOLIC, Kind.EAGER):
         result.may_be_nest, result.known_shape = returned.may_be_nest, returned.known_shape
-    elif instance.library and not instance.cls:
-        result.may_be_nest = (
-            instance.role == "model"
-            or any(
-                key.startswith("return_") for key in (instance.created.keywords if instance.created else ("return_",))
-            )
-            or instance.library.name.endswith(("Lambda", "Cell", "Bidirectional", "Layer"))
-        )
+    else:
+        result.may_be_nest = _may_give_several(call, instance)
     return result
+
+
+def _may_give_several(call: Call, layer: Instance) -> bool:
+    made = layer.created
+    if layer.cls or not made or made.is_open or call.is_open or not made.name.startswith("keras.layers."):
+        return True
+    asks_for_more = any(keyword.startswith("return_") for keyword in (*made.keywords, *call.keywords))
+    return asks_for_more or made.name.endswith(_WRAPPING_LAYERS)
 
 
 def _as_eager(value: Value) -> Value:

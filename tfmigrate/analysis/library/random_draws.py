@@ -74,8 +74,11 @@ def _is_frozen(frame: Frame, call: Call) -> bool:
     """Whether the draw would differ from call to call if the function ran eagerly."""
     if not frame.context.is_graph or (call.method or call.name.rpartition(".")[2]) in _NO_DRAW:
         return False
-    if frame.function and frame.function.node.name in ("__init__", "build"):
-        return False
+    caller: Frame | None = frame
+    while caller and caller.function and caller.entered_in_graph:
+        if caller.function.node.name in ("__init__", "build"):
+            return False
+        caller = caller.caller
     generator = getattr(call.receiver, "created", None)
     if generator:
         return not (generator.context.is_graph and generator.arguments)

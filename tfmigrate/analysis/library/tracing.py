@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, conditions
+from tfmigrate.analysis import calls, conditions, nodes
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.lattice import map_leaves
 from tfmigrate.analysis.library import tensors
@@ -160,7 +160,7 @@ def call_traced(frame: Frame, call: Call, traced: Traced) -> Value:
             declared = list(tracing.signature) or [Tensor(Kind.SYMBOLIC, may_be_nest=True) for _ in arguments]
             arguments = [Argument(None, value) for value in declared]
     frame.context = context
-    result = calls.invoke(frame, call.node, traced.callee, arguments, call.is_open, is_indirect=True)
+    result = calls.invoke(frame, nodes.Node(call.node.start, call.node.end), traced.callee, arguments, call.is_open)
     frame.context = outer
     if tracing.is_eager:
         return UNKNOWN
