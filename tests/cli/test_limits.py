@@ -49,7 +49,7 @@ def refuse(event, arguments):
 sys.addaudithook(refuse)
 """
     outcome = tfmigrate(tmp_path, "check", prelude=forbid_reading)
-    assert (outcome.status, outcome.errors) == (2, "error: huge.py: too large: 60.0 MB, and the limit is 4 MB\n")
+    assert (outcome.status, outcome.errors) == (2, "error: huge.py: too large: 60.0 MB, and the limit is 2 MB\n")
 
 
 def test_sums_and_elif_chains_of_1000_links_are_checked_and_fixed(tmp_path):

@@ -76,7 +76,7 @@ def test_random_edits_agree_with_the_same_edits_on_the_code():
         (b"# coding: klingon\n", "unknown encoding: klingon"),
         (b"# coding: hex\n", "not a text encoding"),
         ("a = 1".encode("utf-16"), "NUL bytes"),
-        pytest.param(b"#" * (MAX_CODE_SIZE + 1), "the limit is 4 MB", id="large"),
+        pytest.param(b"#" * (MAX_CODE_SIZE + 1), "the limit is 2 MB", id="large"),
     ],
 )
 def test_load_names_the_cause(data, cause):

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tfmigrate.source.edits import Edit, line_starts, normalized, spliced, with_original_line_ends
 
 MEGABYTE = 1_000_000
-MAX_CODE_SIZE = 4 * MEGABYTE
+MAX_CODE_SIZE = 2 * MEGABYTE  # libcst needs about 250 bytes of memory for each byte of code.
 MAX_NOTEBOOK_SIZE = 100 * MEGABYTE  # Outputs make notebooks large, and are never parsed as code.
 
 
