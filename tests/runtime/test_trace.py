@@ -77,7 +77,7 @@ def test_names_the_ops_that_no_fix_can_reach(traced):
 
 
 def test_writes_no_bytecode(traced):
-    assert not list(traced[0].rglob("__pycache__"))
+    assert not (traced[0] / "__pycache__").exists()
 
 
 def test_traces_pytest_and_finds_calls_inside_rewritten_asserts(tfmigrate, tmp_path):

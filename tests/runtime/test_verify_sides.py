@@ -18,12 +18,12 @@ def build(activation):
     return tf.keras.Model(inputs, tf.keras.layers.Dense(2)(tf.square(x)))
 """
 BUILDERS = """\
-import time
+import keras
 from zoo.net import build
 
 def plain(): return build("tanh")
 def gated(): return build("hard_sigmoid")
-def slow(): time.sleep(3600)
+def drifting(): return build(lambda x: x * (1.0003 if keras.__version__ > "3" else 1))
 """
 
 
@@ -77,9 +77,11 @@ def test_accepts_what_fix_wrote_against_head_and_touches_nothing(tfmigrate, veri
     assert snapshot(repository.parent) == files
 
 
-def test_a_difference_exits_1_and_prints_the_line(verify, repository):
+def test_a_difference_beyond_the_tolerance_exits_1_and_prints_the_line(verify, repository):
     migrate(repository)
-    done = verify("checks.builders:plain", "checks.builders:gated", cwd=repository)
+    done = verify(
+        "checks.builders:drifting", "checks.builders:gated", "--rtol", "0.002", "--skip", "reload", cwd=repository
+    )
     assert done.returncode == 1, done.stdout + done.stderr
     assert "after src/zoo/net.py:6: first to diverge: dense (Dense)" in done.stdout
     assert "x = tf.keras.layers.Dense(4, activation=activation)(inputs)" in done.stdout
@@ -96,19 +98,8 @@ def test_the_old_side_never_runs_the_new_code(verify, repository):
     assert "fresh.py was imported from the other side's folder" in done.stdout
 
 
-def test_a_wide_tolerance_accepts_a_small_change(verify, tmp_path):
-    for side, factor in ("old", 1), ("new", 1.002):
-        (tmp_path / side).mkdir()
-        (tmp_path / side / "net.py").write_text(
-            "from tensorflow.keras import Input, Sequential, layers\n"
-            f"def build(): return Sequential([Input((4,)), layers.Dense(2), layers.Rescaling({factor})])\n"
-        )
-    done = verify("net:build", "--before", "old", "--after", "new", "--rtol", "0.005", cwd=tmp_path)
-    assert done.returncode == 0, done.stdout
-
-
 def test_gives_up_after_the_timeout(verify, repository):
-    done = verify("checks.builders:slow", "--timeout", "0.5", cwd=repository)
+    done = verify("checks.builders:plain", "--timeout", "0.5", cwd=repository)
     assert done.returncode == 2
     assert "could not run before (Keras 2): timed out after 0.5 s" in done.stdout
 

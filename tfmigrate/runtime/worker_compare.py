@@ -79,7 +79,7 @@ class _Comparison:
     def _outputs(self) -> Check:
         old, new = self._old.inference, self._inference
         if difference := output_difference(old.outputs, new.outputs, self._tolerance):
-            return Check("outputs", "different", difference, first_divergence(old, new, self._tolerance))
+            return Check("outputs", "different", difference, first_divergence(old, new, self._tolerance, self._project))
         count = sum(values.array.size for values in old.outputs.values())
         detail = f"{count:,} values in {_counted(len(old.outputs), 'tensor')}, rtol {self._tolerance.rtol:g}"
         return Check("outputs", "skipped" if self._old.doubt else "same", detail)
@@ -101,7 +101,7 @@ class _Comparison:
         old, new = self._old.inference, self._inference
         if all(values.dtype == old.outputs.get(name, values).dtype for name, values in new.outputs.items()):
             return []
-        return first_divergence(old, new, self._tolerance, dtypes_count=True)
+        return first_divergence(old, new, self._tolerance, self._project, dtypes_count=True)
 
     def _trainable_weights(self) -> Check:
         faults: list[tuple[Weight, str]] = []
@@ -210,7 +210,7 @@ class _Comparison:
                 for name, values in old.outputs.items()
             ):
                 return Check("training", "skipped", "rounding alone moves these outputs as far; try a larger batch")
-            return Check("training", "different", difference, first_divergence(old, new, tolerance))
+            return Check("training", "different", difference, first_divergence(old, new, tolerance, self._project))
         return Check("training", "same", "outputs with training=True")
 
     def _losses(self) -> Check:

@@ -7,15 +7,13 @@ they compute. A tensor is *reproduced* if the other run holds the same values an
 from __future__ import annotations
 
 import dataclasses
-import difflib
 import functools
-import linecache
-import os
 from collections import defaultdict
 from collections.abc import Callable
 
 from .verdict import Place
 from .worker_numbers import Tolerance
+from .worker_project import Project
 from .worker_records import Call, Run, Values
 
 
@@ -28,7 +26,9 @@ class _Culprit:
         return dataclasses.replace(self.place, note=f"{role}: {self.description}")
 
 
-def first_divergence(old: Run, new: Run, tolerance: Tolerance, dtypes_count: bool = False) -> list[Place]:
+def first_divergence(
+    old: Run, new: Run, tolerance: Tolerance, project: Project, dtypes_count: bool = False
+) -> list[Place]:
     """Both sides get a say: code that the new model skips, such as `x == 0`, shows only in the old one."""
 
     def agree(before: Values, after: Values) -> bool:
@@ -36,26 +36,22 @@ def first_divergence(old: Run, new: Run, tolerance: Tolerance, dtypes_count: boo
 
     after = _descend(new.call, _reproduced_in(old, new, lambda own, other: agree(other, own)), [])
     before = _descend(old.call, _reproduced_in(new, old, agree), [])
-    lost = _line_of_lost_op(before, new.call)
+    lost = _line_of_lost_op(before, new.call, project)
     if lost and (lost.path, lost.line) != (after.place.path, after.place.line):
         return [lost, after.noted("the first layer to show it"), before.noted("first to diverge")]
     return [after.noted("first to diverge"), before.noted("first to diverge")]
 
 
-def _line_of_lost_op(old: _Culprit, new: Call) -> Place | None:
+def _line_of_lost_op(old: _Culprit, new: Call, project: Project) -> Place | None:
     """The new code's version of the line where the old model diverges, if the new model holds nothing from it."""
-    if not (old.place.path and old.description.startswith("tf.")):  # How Keras 2 named the layers it made of ops.
+    is_op = old.description.startswith("tf.")  # How Keras 2 named the layers that it made of ops.
+    place = project.counterpart(old.place) if is_op else None
+    if place is None or _builds_at(new, place.path, place.line):
         return None
-    lines = [line.strip() for line in linecache.getlines(os.path.abspath(old.place.path))]
-    closest = difflib.get_close_matches(old.place.source, lines, n=1, cutoff=0.7)
-    numbers = [number for number, line in enumerate(lines, 1) if line in closest]
-    number = min(numbers, key=lambda number: abs(number - (old.place.line or 0)), default=None)
-    if number is None or _builds_at(new, old.place.path, number):
-        return None
-    return Place("after", old.place.path, number, f"no longer adds {old.description} to the model", closest[0])
+    return dataclasses.replace(place, note=f"no longer adds {old.description} to the model")
 
 
-def _builds_at(call: Call, path: str, line: int) -> bool:
+def _builds_at(call: Call, path: str | None, line: int | None) -> bool:
     return any(
         (child.place.path, child.place.line) == (path, line) or _builds_at(child, path, line) for child in call.children
     )

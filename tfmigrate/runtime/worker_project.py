@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import importlib
 import importlib.util
@@ -108,6 +109,21 @@ class Project:
         if code and self._is_written_by_user(code.co_filename):
             return self._place(code.co_filename, code.co_firstlineno)
         return Place(self._job.side, None, None)
+
+    def counterpart(self, place: Place) -> Place | None:
+        """This side's version of a line of the other side."""
+        if not (place.path and place.line):
+            return None
+        filename = str(self._root / place.path)
+        own = linecache.getlines(filename)
+        other = linecache.getlines(str(self._other_root / place.path)) or own  # It may have been borrowed.
+        for kind, start, end, own_start, own_end in difflib.SequenceMatcher(None, other, own).get_opcodes():
+            if start < place.line <= end:
+                if kind == "equal":
+                    return self._place(filename, own_start + place.line - start)
+                for line in difflib.get_close_matches(other[place.line - 1], own[own_start:own_end], n=1):
+                    return self._place(filename, own.index(line, own_start) + 1)
+        return None
 
     def failure(self, error: BaseException) -> Failure:
         raised = error.__cause__ if isinstance(error, CannotRun) and error.__cause__ else error
