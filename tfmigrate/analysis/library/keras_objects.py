@@ -11,6 +11,7 @@ from tfmigrate.analysis.naming import symbol
 from tfmigrate.analysis.shapes import Dim, Shape
 from tfmigrate.analysis.state import Frame, Mode
 from tfmigrate.analysis.values import (
+    TRUE,
     UNKNOWN,
     Contents,
     Instance,
@@ -29,7 +30,15 @@ from tfmigrate.analysis.values import (
 
 # What a model remembers, under keys that no attribute can have.
 INPUTS, OUTPUTS, LAYERS, OPTIMIZER, FUNCTION = "(inputs)", "(outputs)", "(layers)", "(optimizer)", "(function)"
+# A layer remembers the Sequential model that it is in, and whether it opens one that has no input yet.
+SEQUENCE, OPENS_SEQUENCE = "(sequence)", "(opens sequence)"
+KERAS_VARIABLE = ("Keras variable",)
+"""The mark of a variable that Keras made, which in Keras 3 is no `tf.Variable`."""
+
 _GRAPH_ENDS = ("input", "output", "inputs", "outputs")
+_WEIGHTS = ("kernel", "bias", "embeddings", "gamma", "beta", "moving_mean", "moving_variance")
+_WEIGHT_LISTS = ("weights", "trainable_weights", "non_trainable_weights", "variables", "trainable_variables")
+_MODEL_METHODS = ("fit", "fit_generator", "evaluate_generator", "predict_generator", "save_weights", "load_weights")
 
 
 def is_keras2(instance: Instance) -> bool:
@@ -47,7 +56,14 @@ def _like(frame: Frame, other: Instance | None, name: str, role: Role) -> Instan
 
 
 def some_layer(frame: Frame, model: Instance | None) -> Instance:
-    return _like(frame, model, "keras.layers.Layer", "layer")
+    layer = _like(frame, model, "keras.layers.Layer", "layer")
+    if model and LAYERS in model.store:
+        layer.store[SEQUENCE] = model
+    return layer
+
+
+def _keras_variable(producer: Call | None = None) -> Tensor:
+    return Tensor(Kind.VARIABLE, marks=frozenset({KERAS_VARIABLE}), producer=producer)
 
 
 def create(frame: Frame, call: Call, cls: Symbol, role: Role) -> Instance:
@@ -80,6 +96,10 @@ def _initialize(frame: Frame, call: Call, instance: Instance) -> None:
 def _add_layer(frame: Frame, call: Call, model: Instance, layer: Value) -> None:
     """A Sequential model that knows its input calls each layer as it is added."""
     if layers := option(model.store.get(LAYERS), Items):
+        if type(layer) is Instance:
+            layer.store[SEQUENCE] = model
+            if layers.items == ():
+                layer.store[OPENS_SEQUENCE] = TRUE
         iteration.extend(frame, layers, Contents((layer,)))
     current = model.store.get(OUTPUTS)
     if type(layer) is Tensor:
@@ -127,6 +147,12 @@ def _loaded_model(frame: Frame, call: Call) -> Value:
     return Instance(None, symbol("keras.Model", call.callee.is_keras2), "model", frame.run.store(), call)
 
 
+@handles("keras.optimizers.get", "keras.optimizers.deserialize")
+def _some_optimizer(frame: Frame, call: Call) -> Value:
+    assert type(call.callee) is Symbol
+    return Instance(None, symbol("keras.optimizers.Optimizer", call.callee.is_keras2), "optimizer", frame.run.store())
+
+
 @handles("keras.backend.int_shape")
 def _int_shape(frame: Frame, call: Call) -> Value:
     return tensors.sizes_of(frame, tensors.shape_of(call.first()), "tuple")
@@ -150,6 +176,12 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
         return option(store.get(OPTIMIZER), Instance) or _like(
             frame, instance, "keras.optimizers.Optimizer", "optimizer"
         )
+    if instance.role == "optimizer" and name in ("lr", "learning_rate", "iterations"):
+        return _keras_variable()
+    if instance.role in ("layer", "model") and name in _WEIGHT_LISTS:
+        return run.items("list", None, _keras_variable())
+    if instance.role == "layer" and name in _WEIGHTS and instance.cls is None:
+        return _keras_variable()
     if instance.role == "callback" and name == "model":
         return _like(frame, instance, "keras.Model", "model")
     return (
@@ -160,6 +192,8 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
 
 
 def attribute_of_unknown(frame: Frame, node: nodes.Node, base: Unknown, name: str) -> Value | None:
+    if name in _MODEL_METHODS and frame.module.code.startswith("(", node.end):
+        return Method(base, name)
     if name not in _GRAPH_ENDS or type(node) is not nodes.Attribute or frame.context.is_graph:
         return None
     owner = node.base
@@ -189,7 +223,7 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
             keras_calls.call_object(frame, call, instance) if name == "__call__" else building.call_unknown(frame, call)
         )
     elif role in ("layer", "model", "metric") and name in ("add_weight", "add_variable"):
-        return Tensor(Kind.VARIABLE, producer=call)
+        return _keras_variable(call)
     elif role in ("layer", "model") and name == "compute_output_shape":
         return StaticShape(
             Shape.unknown(), not is_keras2(instance), trail=frame.trail(call.node, "the shape is computed by a layer")

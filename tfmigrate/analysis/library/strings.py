@@ -11,6 +11,9 @@ from tfmigrate.analysis.library.handlers import handles
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import UNKNOWN, Const, Items, Python, Value, constant
 
+TEMPORARY_DIRECTORY = Python("str")
+"""The part of a path that names a directory which exists, and has no file extension."""
+
 _MOST_PARTS = 16
 _LONGEST_FOLDED = 1000
 _FOLDED_METHODS = frozenset(
@@ -63,6 +66,10 @@ def call_method(frame: Frame, call: Call, receiver: Const | Python) -> Value:
     name, text = call.method, text_of(receiver)
     if not is_text(receiver):
         return UNKNOWN
+    if name in ("resolve", "absolute", "expanduser", "as_posix"):
+        return receiver
+    if name == "joinpath":
+        return path(frame, call.node, [receiver, *call.positional])
     if name == "format":
         return _filled(frame, call.node, receiver, _FORMAT_FIELD, call.values)
     arguments = [constant(value, UNKNOWN) for value in call.positional]
@@ -85,7 +92,23 @@ def _str(frame: Frame, call: Call) -> Value:
     return joined(frame, call.node, [call.first()])
 
 
-@handles("os.path.join", "tf.io.gfile.join")
+def path(frame: Frame, node: nodes.Node, components: Sequence[Value]) -> Value:
+    """A file path. One of `pathlib` is modelled as its text too."""
+    return joined(frame, node, [part for value in components for part in (Const("/"), value)][1:])
+
+
+@handles("os.path.join", "tf.io.gfile.join", "pathlib.Path", "pathlib.PurePath")
 def _path(frame: Frame, call: Call) -> Value:
-    parts = [part for value in call.positional for part in (Const("/"), value)][1:]
-    return joined(frame, call.node, [*parts, UNKNOWN] if call.is_open else parts)
+    if call.name.startswith("pathlib") and not any(map(is_text, call.positional)):
+        return UNKNOWN
+    return path(frame, call.node, [*call.positional, UNKNOWN] if call.is_open else call.positional)
+
+
+@handles("os.fspath", "os.path.abspath", "os.path.expanduser", "os.path.normpath", "os.path.realpath")
+def _same_path(frame: Frame, call: Call) -> Value:
+    return joined(frame, call.node, [call.first()])
+
+
+@handles("tempfile.mkdtemp")
+def _temporary_directory(frame: Frame, call: Call) -> Value:
+    return joined(frame, call.node, [TEMPORARY_DIRECTORY])

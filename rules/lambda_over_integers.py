@@ -1,0 +1,97 @@
+"""A `Lambda` layer uses its input as indices.
+
+Keras 3 finds a `Lambda`'s output shape by calling the function on floats, whatever the real dtype is, and ops that need
+integers then fail. The fix casts the indices, which changes nothing when the model runs. A `Lambda` over strings gets
+`dtype="string"`.
+
+## Example
+
+```python
+import tensorflow as tf
+
+ids = tf.keras.Input((3,), dtype="int32")
+codes = tf.keras.layers.Lambda(lambda x: tf.one_hot(x, 5))(ids)
+```
+
+## Fixed
+
+```python
+import tensorflow as tf
+
+ids = tf.keras.Input((3,), dtype="int32")
+codes = tf.keras.layers.Lambda(lambda x: tf.one_hot(tf.cast(x, "int32"), 5))(ids)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.facts import Argument, Call, Facts
+from tfmigrate.analysis.library import keras_objects
+from tfmigrate.analysis.values import Function, Kind, Tensor, keras_tensor_in, tensors_in
+from tfmigrate.findings import Edit, Finding, Fix, finding
+from tfmigrate.fixes import edits
+from tfmigrate.registry import rule
+
+from . import _keras
+
+_INDICES = {
+    **dict.fromkeys(("tf.one_hot", "keras.backend.one_hot"), (0, "indices")),
+    **dict.fromkeys(("tf.gather", "tf.gather_nd", "keras.backend.gather"), (1, "indices")),
+    "tf.nn.embedding_lookup": (1, "ids"),
+}
+
+
+@rule("TFM172", "lambda-over-integers", errors=["could not automatically infer the shape of the Lambda's output"])
+def check(facts: Facts) -> Iterator[Finding]:
+    for layer, call in _keras.layer_calls(facts):
+        function, made = layer.store.get(keras_objects.FUNCTION), layer.created
+        if type(function) is not Function or made is None or not keras_tensor_in(call.first()):
+            continue
+        if made.argument(1, "output_shape", "dtype") or made.is_open:
+            continue
+        changes = [edit for op in facts.calls_to(*_INDICES) if op.frame.function is function for edit in _cast(op)]
+        if changes:
+            fix = Fix("cast the indices", tuple(dict.fromkeys(changes)))
+            yield finding(made, "Keras 3 traces this Lambda with floats, but it needs integers", fix=fix)
+        elif _needs_strings(facts, function, call):
+            message = "Keras 3 traces this Lambda with floats, but it needs strings"
+            yield finding(made, message, fix=_over_strings(made, call), advice="pass output_shape=")
+
+
+def _cast(op: Call) -> tuple[Edit, ...]:
+    indices = op.argument(*_INDICES[op.name])
+    if not indices or not indices.node or type(indices.value) is not Tensor or not _is_raw_input(op, indices):
+        return ()
+    dtype = indices.value.dtype if indices.value.dtype in ("int32", "int64") else "int64"
+    return edits.surround(op.module, indices.node.value, f"{edits.TF}.cast(", f', "{dtype}")')
+
+
+def _is_raw_input(op: Call, indices: Argument) -> bool:
+    """Whether the indices are the function's input, reshaped or offset at most."""
+    function, value = op.frame.function, indices.value
+    while type(value) is Tensor and value.producer and value.producer.frame is op.frame:
+        if not value.producer.name.endswith(("reshape", "squeeze", "expand_dims")):
+            return False
+        value = value.producer.first()
+    assert function is not None and indices.node is not None
+    converts = any(
+        type(node) is nodes.Attribute
+        and node.name in ("cast", "argmax", "argmin", "argsort", "range", "where", "top_k")
+        for node in nodes.walk(function.node)
+    )
+    return type(value) is Tensor and value.kind is Kind.SYMBOLIC and not converts
+
+
+def _needs_strings(facts: Facts, function: Function, call: Call) -> bool:
+    return any(tensor.dtype == "string" for tensor in tensors_in(call.first())) and any(
+        op.frame.function is function for op in facts.calls_under("tf.strings.", "tf.io.")
+    )
+
+
+def _over_strings(made: Call, call: Call) -> Fix | None:
+    if made.syntax is None or any(tensor.dtype != "string" for tensor in tensors_in(call.first())):
+        return None
+    return Fix("trace it with strings", (edits.add_argument(made.module, made.syntax, 'dtype="string"'),))

@@ -1,0 +1,77 @@
+"""A model's `input` or `output` is not what it was in Keras 2.
+
+A `Sequential` model has neither until it has been called on a KerasTensor. A functional model that was given a list of
+one tensor, as in `outputs=[y]`, now returns that list, where Keras 2 returned the tensor. The fix writes `inputs[0]`
+or `outputs[0]`.
+
+## Example
+
+```python
+from tensorflow import keras
+
+net = keras.Sequential([keras.Input((2,)), keras.layers.Dense(4), keras.layers.Dense(1)])
+hidden = keras.Model(net.input, net.layers[0].output)
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+net = keras.Sequential([keras.Input((2,)), keras.layers.Dense(4), keras.layers.Dense(1)])
+hidden = keras.Model(net.inputs[0], net.layers[0].output)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.facts import AttributeRead, Facts, Operation
+from tfmigrate.analysis.library import keras_objects
+from tfmigrate.analysis.values import Instance, Items, Tensor, Value, keras_tensor_in, tensors_in
+from tfmigrate.findings import Companion, Finding, Fix, finding, veto
+from tfmigrate.fixes import edits
+from tfmigrate.registry import rule
+
+from . import _keras
+
+
+@rule("TFM171", "model-input-output", errors=["has never been called and thus has no defined (in|out)put"])
+def check(facts: Facts) -> Iterator[Finding | Companion]:
+    for read, node, model in _keras.reads(facts, "input", "output"):
+        given = model.store.get(keras_objects.INPUTS if read.name == "input" else keras_objects.OUTPUTS)
+        count = len(given.items or ()) if type(given) is Items else None
+        fix = Fix(f"use {read.name}s[0]", (edits.insert(read.module, node.end, "s[0]"),))
+        if _keras.library_of(model) == "keras.Sequential":
+            if not _was_called_symbolically(facts, model):
+                message = f"a Sequential model has no {read.name} in Keras 3 until it is called"
+                yield finding(read, message, fix=fix, advice=fix.title)
+        elif count == 1 and _is_used_as_tensor(facts, read, node):
+            message = f"the model was given a list of one {read.name}, and Keras 3 returns that list"
+            yield finding(read, message, fix=fix, advice=fix.title)
+        elif count and count > 1:
+            yield veto(read, f"the line also runs for a model with several {read.name}s")
+
+
+def _was_called_symbolically(facts: Facts, model: Instance) -> bool:
+    return any(layer is model and keras_tensor_in(*call.values) for layer, call in _keras.layer_calls(facts))
+
+
+def _is_used_as_tensor(facts: Facts, read: AttributeRead, node: nodes.Attribute) -> bool:
+    """A list serves as well as a tensor to make another model, and code for Keras 3 may index it."""
+    if type(_keras.parent_of(read.module, node)) is nodes.Subscript:
+        return read.module.code[node.end : node.end + 2] in ("[:", "[.")
+    used: list[Value] = [it.base for it in facts.of(AttributeRead)]
+    used += [operand.value for it in facts.of(Operation) for operand in (it.left, it.right)]
+    used += [call.first() for layer, call in _keras.layer_calls(facts) if layer.role == "layer"]
+    used += [value for call in facts.calls_under("tf.", "keras.layers.", "keras.backend.") for value in call.values]
+    origin = read.result.trail if type(read.result) is Tensor else None
+    for tensor in tensors_in(*used):
+        trail = tensor.trail
+        while trail and trail is not origin:
+            trail = trail.previous
+        if trail:
+            return True
+    return False

@@ -1,0 +1,150 @@
+"""An argument has a value that Keras 2 converted and Keras 3 rejects.
+
+| Argument | Keras 2 took | The fix writes |
+|---|---|---|
+| `padding` of a pooling layer | `"SAME"` | `"same"` |
+| `units`, `filters` | `width / 2` | `int(width / 2)` |
+| `axis` of `BatchNormalization` | `[3]` | `3` |
+| `learning_rate` | `1` | `1.0` |
+| `reduction` of a loss | `Reduction.AUTO` | `Reduction.SUM_OVER_BATCH_SIZE` |
+| `layers` of `Sequential` | one layer | a list |
+
+## Example
+
+```python
+from tensorflow import keras
+
+pool = keras.layers.MaxPooling2D(padding="SAME")
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+pool = keras.layers.MaxPooling2D(padding="same")
+```
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.facts import Argument, Call, Facts, SymbolUse
+from tfmigrate.analysis.values import Const, Items, Python, Symbol, constant, options
+from tfmigrate.findings import Companion, Edit, Finding, Fix, finding
+from tfmigrate.fixes import edits
+from tfmigrate.registry import rule
+
+from . import _keras
+
+Repair = tuple[str, tuple[Edit, ...]]
+"""What is wrong, and the edits, if any can be made."""
+_AUTO = "keras.losses.Reduction.AUTO"
+
+
+def _padding(call: Call, argument: Argument) -> Repair | None:
+    if not any(type(it) is Const and str(it.value).lower() != it.value and it.value for it in options(argument.value)):
+        return None
+    node, changes = argument.node.value if argument.node else None, tuple[Edit, ...]()
+    if type(node) is nodes.Literal:
+        changes = (edits.replace(call.module, node, call.text(node).lower()),)
+    elif node:
+        changes = edits.surround(call.module, node, *(("", ".lower()") if edits.is_atom(node) else ("(", ").lower()")))
+    return "must be in lower case", changes
+
+
+def _size(call: Call, argument: Argument) -> Repair | None:
+    node = argument.node.value if argument.node else None
+    is_quotient = type(node) is nodes.Chain and node.operators[-1] == "/"
+    is_float = any(
+        (type(it) is Python and it.type == "float") or type(constant(it)) is float for it in options(argument.value)
+    )
+    if not is_quotient and not is_float:
+        return None
+    return "must be an integer", edits.surround(call.module, node, "int(", ")") if node else ()
+
+
+def _axis(call: Call, argument: Argument) -> Repair | None:
+    if type(argument.value) is not Items:
+        return None
+    node = argument.node.value if argument.node else None
+    if type(node) is nodes.Display and len(node.items) == 1:
+        return "must be one integer", (edits.replace(call.module, node, call.text(node.items[0])),)
+    return "must be one integer", ()
+
+
+def _rate(call: Call, argument: Argument) -> Repair | None:
+    if type(constant(argument.value)) is not int:
+        return None
+    node = argument.node.value if argument.node else None
+    if type(node) is nodes.Literal and call.text(node).isdigit():
+        return "must be a float", (edits.insert(call.module, node.end, ".0"),)
+    return "must be a float", edits.surround(call.module, node, "float(", ")") if node else ()
+
+
+def _reduction(call: Call, argument: Argument) -> Repair | None:
+    for value in options(argument.value):
+        if type(value) is Symbol and value.name == _AUTO:
+            return "cannot be AUTO", ()
+        if type(value) is Const and value.value == "auto" and value.module and value.node:
+            text = value.module.text(value.node).replace("auto", "sum_over_batch_size")
+            return 'cannot be "auto"', (edits.replace(value.module, value.node, text),)
+    return None
+
+
+def _layers(call: Call, argument: Argument) -> Repair | None:
+    if not _keras.is_keras3(argument.value, *_keras.LAYERS):
+        return None
+    return "must be a list", edits.surround(call.module, argument.node.value, "[", "]") if argument.node else ()
+
+
+_CHECKS: tuple[tuple[str, int | None, str, Callable[[Call, Argument], Repair | None]], ...] = (
+    (r"layers\.(Max|Average|Avg)Pool(ing)?\dD", 2, "padding", _padding),
+    (r"layers\.Dense", 0, "units", _size),
+    (r"layers\.(Separable)?Conv(olution)?\dD(Transpose)?", 0, "filters", _size),
+    (r"layers\.BatchNormalization", 0, "axis", _axis),
+    (r"optimizers\.[A-Z]\w+", 0, "learning_rate", _rate),
+    (r"losses\.[A-Z]\w+", None, "reduction", _reduction),
+    (r"Sequential", 0, "layers", _layers),
+)
+_CALLEES = re.compile("|".join(rf"(?P<{keyword}>keras\.{pattern})" for pattern, _, keyword, _ in _CHECKS))
+_BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHECKS}
+
+
+@rule(
+    "TFM154",
+    "rejected-value",
+    errors=[
+        "Argument `padding` must be either 'valid' or 'same'",
+        "Expected `units` to be an integer",
+        "Argument `learning_rate` should be float",
+        "Invalid value for argument `reduction`",
+    ],
+)
+def check(facts: Facts) -> Iterator[Finding | Companion]:
+    for name, call in _keras.functions(facts, "keras."):
+        keyword = found.lastgroup if (found := _CALLEES.fullmatch(name)) else None
+        if keyword is None:
+            continue
+        position, test = _BY_KEYWORD[keyword]
+        given = call.argument(position, keyword)
+        site, argument = _keras.where_written(call, given) if given else (call, None)
+        if argument and (repair := test(site, argument)):
+            problem, changes = repair
+            link = _AUTO if problem.endswith("AUTO") else None
+            yield finding(
+                site,
+                f"{keyword} {problem} in Keras 3",
+                at=argument.node,
+                is_certain=len(options(argument.value)) == 1,
+                fix=Fix("convert it as Keras 2 did", changes) if changes or link else None,
+                advice="convert it before the call",
+                link=link,
+            )
+    # A symbol does not remember where it was written, so each place offers its edit.
+    for use in facts.of(SymbolUse):
+        if use.symbol.name == _AUTO and type(use.node) is nodes.Attribute and not use.symbol.is_keras2:
+            yield Companion(_AUTO, (edits.replace(use.module, _keras.name_in(use.node), "SUM_OVER_BATCH_SIZE"),))

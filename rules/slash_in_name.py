@@ -1,0 +1,136 @@
+"""The name of a layer, model or weight contains `/`.
+
+Keras 3 rejects such names. The fix writes `_` instead, as Keras did in its own applications: in the name, in
+`get_layer`, and in the keys of loss, input and history dicts that repeat it. It is unsafe, because weights that are
+loaded by name, and code outside the project, still use the old names.
+
+## Example
+
+```python
+from tensorflow import keras
+
+model = keras.Sequential([keras.layers.Dense(2, name="head/dense")])
+head = model.get_layer("head/dense")
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+model = keras.Sequential([keras.layers.Dense(2, name="head_dense")])
+head = model.get_layer("head_dense")
+```
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.facts import Argument, Call, Facts
+from tfmigrate.analysis.library import strings
+from tfmigrate.analysis.naming import role_of
+from tfmigrate.analysis.state import Module
+from tfmigrate.analysis.values import Const, Python, options
+from tfmigrate.findings import Companion, Edit, Finding, Fix, finding, site_link
+from tfmigrate.fixes import edits
+from tfmigrate.registry import rule
+
+from . import _keras
+
+_CAVEAT = "names change, so weights that are loaded by name no longer match"
+_REPLACED = '.replace("/", "_")'
+
+
+@rule("TFM153", "slash-in-name", errors=["cannot contain character `/`"])
+def check(facts: Facts) -> Iterator[Finding | Companion]:
+    keyed: dict[str, list[tuple[Module, nodes.Literal]]] = {}
+    for call, argument, is_lookup in _names(facts):
+        slashed = _slashed(argument)
+        if not slashed:
+            continue
+        fix, name = _fix(call, argument, slashed), strings.text_of(argument.value)
+        at = argument.node or call.node
+        message = "no layer has / in its name in Keras 3" if is_lookup else "a name cannot contain / in Keras 3"
+        yield finding(call, message, at=at, fix=fix, advice="write _ instead of /", link=name)
+        if name and is_lookup:
+            yield Companion(name, fix.edits if fix else None, "a get_layer of this name cannot be edited")
+        elif name:
+            for module in (call.module, call.frame.run.root):
+                if module.path not in keyed:
+                    keyed[module.path] = [(module, key) for key in _keys(module)]
+                repeats = re.compile(rf"(val_)?{re.escape(name)}(_\w+)?").fullmatch
+                changes = tuple(_respelled(*key) for key in keyed[module.path] if repeats(str(key[1].value)))
+                yield from [Companion(site_link(call.module.path, (at.start, at.end)), changes)] * bool(changes)
+
+
+def _names(facts: Facts) -> Iterator[tuple[Call, Argument, bool]]:
+    named = [
+        call
+        for name, call in _keras.functions(facts, "keras.")
+        if name.startswith(("keras.layers.", "keras.Input")) or role_of(name) in _keras.LAYERS
+    ]
+    for call in (*named, *_keras.methods(facts, "add_weight", on=(*_keras.LAYERS, "metric"))):
+        if argument := call.argument(None, "name"):
+            yield *_keras.where_written(call, argument), False
+    for call in _keras.model_methods(facts, "get_layer"):
+        if argument := call.argument(0, "name"):
+            yield call, argument, True
+
+
+def _slashed(argument: Argument) -> list[Const]:
+    return [
+        part
+        for value in options(argument.value)
+        for part in (value.parts if type(value) is Python else (value,))
+        if type(part) is Const and type(part.value) is str and "/" in part.value
+    ]
+
+
+def _fix(call: Call, argument: Argument, slashed: list[Const]) -> Fix | None:
+    """Edit the literals if they are the function's own. Names from elsewhere may be many, and have other uses."""
+    module, node = call.module, argument.node
+    scope = call.frame.function.node if call.frame.function else module.tree
+    literals = [(it.module, it.node) for it in slashed if it.module and type(it.node) is nodes.Literal]
+    are_own = all(home is module and _keras.covers(scope, literal) for home, literal in literals)
+    if len(literals) == len(slashed) and (node is None or are_own):
+        return Fix("write _ instead of /", tuple(dict.fromkeys(_respelled(*it) for it in literals)), _CAVEAT, True)
+    if node is None:
+        return None
+    value = node.value
+    if type(value) in (nodes.Name, nodes.Attribute):  # it may be None for other callers
+        changes = [edits.insert(module, value.end, f" and {module.text(value)}{_REPLACED}")]
+    elif type(value) is nodes.Conditional or type(value) is nodes.Chain and value.kind == "logical":
+        branches = (value.body, value.orelse) if type(value) is nodes.Conditional else value.operands[-1:]
+        texts = [it for it in branches if not (type(it) is nodes.Literal and it.value is None)]
+        changes = [edit for it in texts for edit in _replacing(module, it)]
+    else:
+        changes = list(_replacing(module, value))
+    return Fix("replace / by _", tuple(changes), _CAVEAT, True, generality=1)
+
+
+def _replacing(module: Module, node: nodes.Node) -> tuple[Edit, ...]:
+    if edits.is_atom(node) or type(node) in (nodes.Text, nodes.Literal):
+        return (edits.insert(module, node.end, _REPLACED),)
+    return edits.surround(module, node, "(", f"){_REPLACED}")
+
+
+def _respelled(module: Module, literal: nodes.Node) -> Edit:
+    return edits.replace(module, literal, module.text(literal).replace("/", "_"))
+
+
+def _keys(module: Module) -> Iterator[nodes.Literal]:
+    """Strings with a slash that stand where a layer's name would be looked up."""
+    for node in nodes.walk(module.tree):
+        places: tuple[nodes.Node | None, ...] = ()
+        if type(node) is nodes.DictDisplay:
+            places = node.keys
+        elif type(node) is nodes.Subscript:
+            places = node.indices
+        elif type(node) is nodes.Argument and node.keyword == "monitor":
+            places = (node.value,)
+        elif type(node) is nodes.Chain and node.kind == "comparison" and re.search(r"\.name\b", module.text(node)):
+            places = tuple(nodes.walk(node))
+        yield from (it for it in places if type(it) is nodes.Literal and "/" in str(it.value))
