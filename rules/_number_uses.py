@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +10,12 @@ from dataclasses import dataclass
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Call, Fact, Facts, Indexing, Operand, Operation, PythonUse
 from tfmigrate.analysis.library import ops, tensors
-from tfmigrate.analysis.values import Items, Kind, Range, Tensor, Value, tensors_in
+from tfmigrate.analysis.values import Items, Kind, Range, Tensor, Unknown, Value, tensors_in
 from tfmigrate.findings import Edit, Extent
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 
+from ._graph import enclosing_function, uses_of
 from ._tensorflow_forms import has_form
 
 _TAKE_TENSORS = frozenset(f"builtins.{name}" for name in "int float len range abs min max isinstance round".split())
@@ -30,6 +32,11 @@ class Use:
     repair: tuple[Edit, ...] | None
     is_silent: bool = False
     is_certain: bool = True
+
+    @property
+    def generality(self) -> int:
+        """A cast to another tensor's dtype is right for every caller."""
+        return any(".dtype" in edit.text for edit in self.repair or ())
 
 
 def _origin(value: Value) -> Call | None:
@@ -75,12 +82,9 @@ def _in_operation(fact: Fact, operator: str, number: Operand, other: Operand, is
     def cast(dtype: str) -> tuple[Edit, ...] | None:
         if is_target:
             return None
-        is_grouped = number.node is not None and number.node.start > number.start
-        inner = nodes.Node(number.start + is_grouped, number.end - is_grouped)
-        return (
-            edits.insert(fact.module, number.start, f"{TF}.cast" + "(" * (not is_grouped)),
-            edits.insert(fact.module, inner.end, f", {dtype}" + ")" * (not is_grouped)),
-        )
+        if number.node is not None and number.node.start > number.start:  # its parentheses serve the call
+            return edits.surround(fact.module, nodes.Node(number.start, number.end - 1), f"{TF}.cast", f", {dtype}")
+        return edits.surround(fact.module, number, f"{TF}.cast(", f", {dtype})")
 
     if type(value) is Items:
         if operator == "*":
@@ -122,14 +126,7 @@ def _dtype_source(fact: Fact, node: nodes.Node | None) -> str | None:
             node = node.arguments[0].value
         else:
             return None
-    is_tensor = (
-        type(node) is nodes.Name
-        and type(value := fact.frame.scope.store.get(node.id)) is Tensor
-        and not value.may_be_nest
-        or node is not None
-        and fact.frame.function is not None
-        and fact.text(node) in [it.name for it in fact.frame.function.node.parameters]
-    )
+    is_tensor = node is not None and type(fact.frame.scope.store.get(fact.text(node))) in (Tensor, Unknown)
     return f"{fact.text(node)}.dtype" if is_tensor else None
 
 
@@ -140,17 +137,8 @@ def _keeps_dtype(function: str) -> bool:
 
 def _tile(fact: Fact, number: Operand, items: Operand) -> tuple[Edit, ...] | None:
     """`tf.tile`, where the list only becomes a tensor: added to another list, it would be silently wrong."""
-    path = nodes.ancestors(fact.statement, fact.node.start, fact.node.end)
-    outer = path[path.index(fact.node) - 1] if fact.node in path[1:] else None
-    if type(fact.node) is not nodes.Chain or len(fact.node.operands) != 2 or tensors.shape_of(items.value).rank != 1:
-        return None
-    if type(outer) is nodes.Assign and type(target := outer.targets[0]) is nodes.Name and fact.frame.function:
-        scope = fact.frame.function.node
-        others = [it for it in nodes.walk(scope) if type(it) is nodes.Name and it.id == target.id and it is not target]
-        parents = [nodes.ancestors(scope, it.start, it.end)[-2] for it in others]
-    else:
-        parents = [outer] if outer else []
-    if not parents or not all(type(parent) in (nodes.Argument, nodes.Return) for parent in parents):
+    is_pair = type(fact.node) is nodes.Chain and len(fact.node.operands) == 2
+    if not is_pair or tensors.shape_of(items.value).rank != 1 or not _is_only_passed_on(fact, fact.node):
         return None
     code = fact.module.code
     return (
@@ -158,6 +146,43 @@ def _tile(fact: Fact, number: Operand, items: Operand) -> tuple[Edit, ...] | Non
             fact.module, fact.node, f"{TF}.tile({code[items.start : items.end]}, [{code[number.start : number.end]}])"
         ),
     )
+
+
+def _is_only_passed_on(fact: Fact, node: nodes.Node) -> bool:
+    """Whether the expression is only returned or given to TensorFlow, directly or through one variable."""
+    scope = enclosing_function(fact)
+    path = nodes.ancestors(scope, node.start, node.end)[::-1]
+    places = [path[path.index(node) :]] if node in path else []
+    if (
+        places
+        and type(statement := places[0][1]) is nodes.Assign
+        and type(target := statement.targets[0]) is nodes.Name
+    ):
+        places = [place for place in uses_of(scope, target.id) if place[0] is not target]
+    consumers = {call.node for call in fact.frame.run.facts.calls_under("tf.")}
+    outer = [next(it for it in place[1:] if type(it) not in (nodes.Argument, nodes.Display)) for place in places]
+    return bool(outer) and all(type(it) is nodes.Return or it in consumers for it in outer)
+
+
+def _as_string(use: PythonUse) -> tuple[Edit, ...] | None:
+    """An f-string or `str()` of an integer, as string ops."""
+    module, path = use.module, nodes.ancestors(use.statement, use.node.start, use.node.end)
+    text = path[path.index(use.node) - 1] if use.node in path[1:] else None
+    if type(use.value) is not Tensor or use.value.dtype != "int32":
+        return None
+    if type(use.node) is nodes.Call and use.text(use.node.function) == "str" and _is_only_passed_on(use, use.node):
+        return (edits.replace(module, use.node.function, f"{TF}.strings.as_string"),)
+    if type(text) is not nodes.Text or "\\" in use.text(text) or not _is_only_passed_on(use, text):
+        return None
+    symbolic = {other.node for other in use.frame.run.facts.of(PythonUse) if other.statement is use.statement}
+    parts = [
+        json.dumps(str(part.value).replace("{{", "{").replace("}}", "}"), ensure_ascii=False)
+        if type(part) is nodes.Literal
+        else f"{f'{TF}.strings.as_string' if part in symbolic else 'str'}({use.text(part)})"
+        for part in text.parts
+    ]
+    is_plain = all(type(part) not in (nodes.Opaque, nodes.Text) for part in text.parts)
+    return (edits.replace(module, text, f"{TF}.strings.join([{', '.join(parts)}])"),) if is_plain else None
 
 
 def _in_call(call: Call, origin: Call, is_precise: bool) -> Iterator[Use]:
@@ -191,7 +216,9 @@ def _is_layer_call(call: Call) -> bool:
 def _in_python(use: PythonUse) -> Iterator[Use]:
     if use.how == "format":
         is_message = type(use.statement) is nodes.Simple
-        yield Use(use, use.node, "is formatted as a placeholder, not as its value", None, True, not is_message)
+        yield Use(
+            use, use.node, "is formatted as a placeholder, not as its value", _as_string(use), True, not is_message
+        )
     elif use.how == "comprehension" and type(use.value) is Range:
         yield Use(use, use.node, "cannot count a comprehension's items", None)
     elif not use.context.autograph or use.how in ("assert", "filter"):

@@ -165,16 +165,10 @@ def _is_unconditional(step: Call) -> bool:
 
 def _bound_between(step: Call, start: int, end: int) -> set[str]:
     """The names that the statements in a stretch of the same function may bind or change."""
-    found: set[str] = set()
-    for node in nodes.walk(enclosing_function(step)):
-        if start <= node.start < end:
-            if isinstance(node, nodes.Function | nodes.Class):
-                found.add(node.name)
-            elif isinstance(node, nodes.Import):
-                found.update(map(node.bound_name, node.names))
-            targets = [*getattr(node, "targets", ()), getattr(node, "target", None)]
-            found.update(it.id for target in targets if target for it in nodes.walk(target) if type(it) is nodes.Name)
-    return found
+    between = [node for node in nodes.walk(enclosing_function(step)) if start <= node.start < end]
+    targets = [target for node in between for target in getattr(node, "targets", ()) if target]
+    changed = {it.id for target in targets for it in nodes.walk(target) if type(it) is nodes.Name}
+    return changed.union(*[nodes.names_bound_by(node) for node in between if type(node) is not nodes.Parameter])
 
 
 def _rebatch(step: Call, batch: Call, between: list[Call]) -> Fix | None:

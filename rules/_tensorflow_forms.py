@@ -42,7 +42,7 @@ def rewrite(call: Call) -> Fix | None:
             changes += edits.surround(module, operand.value, f"{TF}.cast(", f", {TF}.float32)")
         if call.name in ("math.ceil", "math.floor"):
             before = f"{TF}.cast("
-            changes.append(edits.insert(module, syntax.end, f", {TF}.int32)"))
+            changes.append(edits.replace_between(module, syntax.end - 1, syntax.end, f"), {TF}.int32)"))
     return Fix(f"use tf.{op}", (edits.replace(module, syntax.function, f"{before}{TF}.{op}"), *changes))
 
 

@@ -90,7 +90,7 @@ def _tensor_array(facts: Facts, call: Call, collected: Items) -> Fix | None:
     is_joined = has_start = False
     for node, parent, *outer in uses_of(enclosing_function(call), name):
         consumer = ops_by_node.get(outer[0]) if outer and type(parent) is nodes.Argument and not parent.star else None
-        if type(parent) is nodes.Assign and parent.value is empty and len(parent.targets) == 1:
+        if _starts(outer[0] if type(parent) is nodes.Display else parent, node, empty):
             has_start = True
         elif (
             type(parent) is nodes.Attribute
@@ -128,3 +128,13 @@ def _tensor_array(facts: Facts, call: Call, collected: Items) -> Fix | None:
     changes.append(edits.replace(module, empty, f"{TF}.TensorArray({TF}.{value.dtype or 'float32'}, {options})"))
     caveat = None if value.dtype else "The values are taken to be float32; it raises if they are not."
     return Fix("collect the values in a tf.TensorArray", tuple(changes), caveat, generality=value.dtype is not None)
+
+
+def _starts(statement: nodes.Node, name: nodes.Node, empty: nodes.Node) -> bool:
+    """Whether the statement is `name = []`, alone or as part of `a, b = [], []`."""
+    if type(statement) is not nodes.Assign or len(statement.targets) > 1:
+        return False
+    target, value = statement.targets[0], statement.value
+    if type(target) is nodes.Display and type(value) is nodes.Display:
+        return (name, empty) in zip(target.items, value.items, strict=False)
+    return value is empty

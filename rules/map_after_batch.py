@@ -73,7 +73,12 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         assert type(first.callee) is Symbol and tensor.batched_by is not None
         batch, name = tensor.batched_by, display_name(first.callee)
         fix = _fix(facts, step, batch, decoders)
-        is_uneven = _may_be_uneven(step) and constant(batch.value(0, "batch_size")) != 1 and batch.method == "batch"
+        is_uneven = (
+            bool(fix and fix.generality < 3)
+            and _may_be_uneven(step)
+            and constant(batch.value(0, "batch_size")) != 1
+            and batch.method == "batch"
+        )
         yield finding(
             step,
             f"this function gets whole batches, but {name} takes one element",
@@ -83,7 +88,8 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     first.node, f"{name} is given the batch", batch.frame.trail(batch.node, "the dataset is batched")
                 )
             ],
-            is_certain=step.context.is_guarded or first.context.is_certain or tensor.batched_by.method != "batch",
+            is_certain=first.context.is_certain,
+            rests_on_guess=False,
             fix=replace(fix, caveat=_UNEVEN) if fix and is_uneven else fix,
             advice="map before batching, or wrap the decoder in tf.map_fn",
         )

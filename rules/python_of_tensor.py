@@ -168,7 +168,7 @@ def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: l
         if not _is_rescued(call):
             # Steering Python is TFM204's to repair; code that may work today is better left alone.
             is_risky = use.repair == () and not is_certain
-            yield Companion(link, None if is_risky else use.repair, f"its result {use.fault}")
+            yield Companion(link, None if is_risky else use.repair, f"its result {use.fault}", use.generality)
         elif use.is_certain:
             origin = call.frame.trail(
                 call.node, f"AutoGraph makes {call.name.removeprefix('builtins.')}() give a tensor", context.trail
@@ -180,12 +180,12 @@ def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: l
                 evidence=[origin],
                 is_certain=context.is_certain,
                 is_silent=use.is_silent,
-                fix=Fix("use the tensor form", use.repair) if use.repair else None,
+                fix=Fix("use the tensor form", use.repair, generality=use.generality) if use.repair else None,
                 advice=_BY_HAND,
                 link=link,
             )
         elif use.repair and not use.is_silent:
-            yield Companion(link, use.repair)
+            yield Companion(link, use.repair, generality=use.generality)
 
 
 def _as_tensor(call: Call, tensor: Tensor) -> Fix | None:
@@ -224,7 +224,10 @@ def _length(call: Call, tensor: Tensor) -> Fix | None:
             )
         if edits.is_atom(inner):
             return Fix("use the static size", (edits.replace(module, syntax, f"{call.text(inner)}.shape[0]"),))
-    changes = edits.replace(module, syntax.function, f"{TF}.shape"), edits.insert(module, syntax.end, "[0]")
+    changes = (
+        edits.replace(module, syntax.function, f"{TF}.shape"),
+        edits.replace_between(module, syntax.end - 1, syntax.end, ")[0]"),
+    )
     return Fix("use tf.shape", changes, generality=1)
 
 

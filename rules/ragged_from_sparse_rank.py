@@ -33,7 +33,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Call, Facts
 from tfmigrate.analysis.values import Instance, Tensor, leaves, options, tensors_in
-from tfmigrate.findings import Companion, Finding, Fix, finding
+from tfmigrate.findings import Companion, Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.registry import rule
@@ -71,12 +71,14 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 
 def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
     syntax, module, given = call.syntax, call.module, call.argument(0, "st_input")
-    if not syntax or not given or not given.node or given is not call.arguments[0]:
-        return None
-    inner = given.node.value
     parser = next(
         (mark for mark in sparse.marks if type(mark) is Call and mark.name == "tf.io.parse_sequence_example"), None
     )
+    if not syntax and not parser and call.text().endswith("from_sparse"):  # handed to Dataset.map
+        return _converting(edits.replace(module, call.node, edits.defined(_NAME)))
+    if not syntax or not given or not given.node or given is not call.arguments[0]:
+        return None
+    inner = given.node.value
     if parser:
         return _ragged_feature(facts, call, syntax, inner, sparse, parser)
     # A function's other callers may bring other ranks.
@@ -89,7 +91,11 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
         )
     changes = [edits.replace(module, syntax.function, edits.defined(_NAME))]
     changes += [edits.replace_between(module, given.node.start, inner.start, "")] if given.keyword else []
-    return Fix("convert it, keeping its rank", tuple(changes), generality=1, definitions=((_NAME, _CONVERSION),))
+    return _converting(*changes)
+
+
+def _converting(*changes: Edit) -> Fix:
+    return Fix("convert it, keeping its rank", changes, generality=1, definitions=((_NAME, _CONVERSION),))
 
 
 def _ragged_feature(

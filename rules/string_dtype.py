@@ -49,7 +49,9 @@ _ONLY_ON_DTYPE = frozenset(
 def check(facts: Facts) -> Iterator[Finding]:
     for read in facts.of(AttributeRead):
         if type(read.base) is DType and read.name in _ONLY_ON_DTYPE and type(read.node) is nodes.Attribute:
-            yield from _report(read, read.base, read.node.base, f"has no {read.name}")
+            # Other things have these too, and the same line may be given those.
+            if read.name not in ("name", "size", "min", "max") or read.text(read.node.base).endswith("dtype"):
+                yield from _report(read, read.base, read.node.base, f"has no {read.name}")
     for operation in facts.of(Operation):
         left, right = operation.left, operation.right
         if operation.operator in ("is", "is not"):

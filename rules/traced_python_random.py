@@ -61,7 +61,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             link=link,
         )
         for use in uses.get(call, ()):
-            yield Companion(link, use.repair or None, f"as a tensor, its result {use.fault}")
+            yield Companion(link, use.repair or None, f"as a tensor, its result {use.fault}", use.generality)
 
 
 def _is_seed(facts: Facts, draw: Call) -> bool:
@@ -109,7 +109,9 @@ def _tensorflow_form(call: Call) -> str | None:
             or not edits.is_pure(call.syntax.arguments[0])
         ):
             return None
-        return f"{TF}.gather({text(first, '')}, {TF}.random.uniform({shape}, 0, len({text(first, '')}), {TF}.int32))"
+        listed = text(first, "")
+        count = len(choices.items) if choices.node is call.syntax.arguments[0].value else f"len({listed})"
+        return f"{TF}.gather({listed}, {TF}.random.uniform({shape}, 0, {count}, {TF}.int32))"
     low, high = (text(first, ""), text(second, "")) if second else ("0", text(first, ""))
     if form.kind == "closed":
         high = (

@@ -21,11 +21,28 @@ class Extent(Protocol):
     def end(self) -> int: ...
 
 
-class Edit(Struct, frozen=True, array_like=True, order=True):
+class Edit(Struct, frozen=True, array_like=True):
     path: str
     start: int
     end: int
     text: str
+    nesting: int = 0
+    """Orders insertions at one offset: closing brackets, innermost first, then opening ones, outermost first."""
+
+    @property
+    def place(self) -> tuple[str, int, int, int]:
+        return self.path, self.start, self.end, self.nesting
+
+    def __lt__(self, other: Edit) -> bool:
+        return (self.place, self.text) < (other.place, other.text)
+
+    def collides_with(self, other: Edit) -> bool:
+        """Whether the two cannot both be made. The very same edit is made once."""
+        if self == other or self.path != other.path:
+            return False
+        if self.start == self.end == other.start == other.end:
+            return self.nesting == other.nesting or not (self.nesting and other.nesting)
+        return other.start < self.end and self.start < other.end
 
 
 class Fix(Struct, frozen=True, array_like=True):
@@ -68,6 +85,7 @@ class Companion(Struct, frozen=True, array_like=True):
     link: str
     edits: tuple[Edit, ...] | None = None
     reason: str = ""
+    generality: int = 0
     code: str = ""
 
 

@@ -35,7 +35,7 @@ from tfmigrate.analysis.values import (
     options,
 )
 
-MOST_OPTIONS = 8
+MOST_OPTIONS = 16
 _MOST_CONSTANTS = 4
 _DEEPEST_NESTING = 4
 _PYTHON_TYPES: dict[type, Any] = {int: "int", float: "float", bool: "bool", str: "str"}

@@ -300,3 +300,19 @@ def ancestors(root: Node, start: int, end: int) -> list[Node]:
     while inner := next((child for child in children(path[-1]) if child.start <= start and end <= child.end), None):
         path.append(inner)
     return path
+
+
+def names_bound_by(node: Node) -> Iterator[str]:
+    """The names that the node itself binds, not counting the statements inside it."""
+    if isinstance(node, Function | Class | Parameter):
+        yield node.name
+    elif isinstance(node, Import):
+        yield from map(node.bound_name, node.names)
+    else:
+        targets = [getattr(node, "target", None), *getattr(node, "targets", ())]
+        while targets:
+            target = targets.pop()
+            if isinstance(target, Name):
+                yield target.id
+            elif isinstance(target, Display | Starred):
+                targets.extend(children(target))

@@ -129,7 +129,7 @@ def apply(frame: Frame, node: nodes.Node, operator: str, left: Operand, right: O
         if (result := _sequences(frame, operator, a, b)) is not None:
             return result
     if type(a) is Tensor or type(b) is Tensor:
-        if "in" in operator or is_none(a) or is_none(b) or strings.is_text(a):
+        if "in" in operator or is_none(a) or is_none(b) or (operator == "%" and strings.is_text(a)):
             return UNKNOWN
         result = tensors.binary(frame, operator, a, b)
         is_sure = (type(a) is Tensor and a is left.value) or (type(b) is Tensor and b is right.value)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
 from tfmigrate.engine.records import Unit, short_key
-from tfmigrate.findings import Companion, Finding, site_link
+from tfmigrate.findings import Companion, Edit, Finding, site_link
 
 
 def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
@@ -65,8 +66,11 @@ def _completed(finding: Finding, companions: set[Companion], targets: Collection
         return finding
     if reasons := sorted(companion.reason for companion in companions if companion.edits is None):
         return without_fix(finding, reasons[0])
-    edits = {edit for companion in companions for edit in companion.edits or ()} - set(finding.fix.edits)
-    fix = replace(finding.fix, edits=(*finding.fix.edits, *sorted(edits)))
+    # Where several ways of running ask for edits at the same places, the first in order serves.
+    by_places: dict[object, tuple[Edit, ...]] = {}
+    for companion in sorted(companions, key=lambda it: (-it.generality, it.edits)):
+        by_places.setdefault(frozenset(edit.place for edit in companion.edits or ()), companion.edits or ())
+    fix = replace(finding.fix, edits=tuple(dict.fromkeys(chain(finding.fix.edits, *by_places.values()))))
     if any(edit.path not in targets for edit in fix.edits):
         return without_fix(finding, "it also needs an edit in a file that was not given")
     return replace(finding, fix=fix)

@@ -143,9 +143,5 @@ class _Fixer:
 
 
 def _collides(edit: Edit, taken: list[Edit]) -> bool:
-    """Whether it overlaps another edit, or inserts at the same offset. The very same edit is shared."""
     index = bisect_left(taken, edit)
-    return edit not in taken[index : index + 1] and any(
-        (other.start < edit.end and edit.start < other.end) or other.start == other.end == edit.start == edit.end
-        for other in taken[max(index - 1, 0) : index + 1]
-    )
+    return any(map(edit.collides_with, taken[max(index - 1, 0) : index + 1]))

@@ -46,7 +46,8 @@ def insert(module: Module, offset: int, text: str) -> Edit:
 
 
 def surround(module: Module, where: Extent, before: str, after: str) -> tuple[Edit, Edit]:
-    return insert(module, where.start, before), insert(module, where.end, after)
+    opening = Edit(module.path, where.start, where.start, before, len(module.code) + 1 - where.end)
+    return opening, Edit(module.path, where.end, where.end, after, -1 - where.start)
 
 
 def is_atom(node: nodes.Node) -> bool:
@@ -70,14 +71,8 @@ def fresh_name(module: Module, wanted: str) -> str:
 
 
 def shadows(module: Module, builtin: str) -> bool:
-    """Whether the file may bind the name of a built-in function to something else."""
-    return bool(
-        re.search(
-            rf"(?<![\w.]){builtin}\s*=[^=]|\b(?:def|class|as|for|import)\s+{builtin}\b"
-            rf"|\bdef \w+\([^)]*\b{builtin}\s*[,:)]",
-            module.code,
-        )
-    )
+    """Whether the file binds the name of a built-in function to something else, in any scope."""
+    return any(name == builtin for node in nodes.walk(module.tree) for name in nodes.names_bound_by(node))
 
 
 def line_start(code: str, offset: int) -> int:

@@ -129,10 +129,15 @@ class Names:
     def _root(statement: nodes.Import) -> str:
         return (statement.module or statement.names[0].name).partition(".")[0]
 
+    def first_framework_import(self) -> nodes.Node | None:
+        return next(
+            (it for it in self.module.tree.body if type(it) is nodes.Import and _FRAMEWORK.match(self._root(it))), None
+        )
+
     def _lazy_import(self, offset: int) -> nodes.Node | None:
         """The import to stand beside, where TensorFlow is optional or imported only inside a function."""
         tree = self.module.tree
-        if any(type(it) is nodes.Import and _FRAMEWORK.match(self._root(it)) and it.end <= offset for it in tree.body):
+        if (first := self.first_framework_import()) and first.end <= offset:
             return None
         for scope in reversed(self._scopes(offset)):
             found = {
@@ -171,15 +176,8 @@ class Names:
 
     @cached_property
     def _all_names(self) -> set[str]:
-        found = set()
-        for node in nodes.walk(self.module.tree):
-            if type(node) is nodes.Name:
-                found.add(node.id)
-            elif isinstance(node, nodes.Function | nodes.Class | nodes.Parameter):
-                found.add(node.name)
-            elif type(node) is nodes.Import:
-                found.update(map(node.bound_name, node.names))
-        return found
+        found = list(nodes.walk(self.module.tree))
+        return {node.id for node in found if type(node) is nodes.Name}.union(*map(nodes.names_bound_by, found))
 
 
 def _is_preamble(statement: nodes.Node) -> bool:
@@ -191,24 +189,11 @@ def _bindings(scope: nodes.Node) -> Iterator[tuple[str, nodes.Node, str | None]]
     pending = list(nodes.children(scope))
     while pending:
         node = pending.pop()
-        if isinstance(node, nodes.Function | nodes.Class | nodes.Parameter):
-            yield node.name, node, None
-        elif type(node) is nodes.Import:
+        # `tf = None` in the handler of an optional import does not make it another thing.
+        is_placeholder = type(node) is nodes.Assign and type(node.value) is nodes.Literal and node.value.value is None
+        if type(node) is nodes.Import:
             yield from ((node.bound_name(alias), node, node.bound_path(alias)) for alias in node.names)
-        elif type(node) is not nodes.Comprehension:
+        elif not (is_placeholder and type(scope) is nodes.Tree):
+            yield from ((name, node, None) for name in nodes.names_bound_by(node))
+        if not isinstance(node, nodes.Function | nodes.Class | nodes.Comprehension):
             pending.extend(nodes.children(node))
-            # `tf = None` in the handler of an optional import does not make it another thing.
-            is_placeholder = (
-                type(node) is nodes.Assign and type(node.value) is nodes.Literal and node.value.value is None
-            )
-            targets = [getattr(node, "target", None), *getattr(node, "targets", ())]
-            for target in targets if not (is_placeholder and type(scope) is nodes.Tree) else ():
-                yield from ((name, node, None) for name in _target_names(target))
-
-
-def _target_names(target: nodes.Node | None) -> Iterator[str]:
-    if type(target) is nodes.Name:
-        yield target.id
-    elif type(target) is nodes.Display or type(target) is nodes.Starred:
-        for child in nodes.children(target):
-            yield from _target_names(child)

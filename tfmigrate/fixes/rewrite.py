@@ -28,18 +28,30 @@ class Rewrite:
 
     def apply(self, changes: Sequence[Edit]) -> SourceFile:
         filled = [Edit(edit.path, edit.start, edit.end, self._fill(edit.text, edit.start)) for edit in sorted(changes)]
+        cell = self._wrapper_cell(self._cell_before) if self._cell_before is not None else None
         # The sort is stable, so at one offset an import stays ahead of the code that uses it.
         ordered = sorted(
             [*self._names.import_edits(), *self._additions, *filled], key=lambda edit: (edit.start, edit.end)
         )
         result = self._source.edited([(edit.start, edit.end, edit.text) for edit in _outside_removals(ordered)])
-        if self._cell_before is None:
+        if cell is None or self._cell_before is None:
             return result
         shift = sum(len(edit.text) - (edit.end - edit.start) for edit in ordered if edit.start < self._cell_before)
+        return result.with_cell(cell, self._cell_before + shift)
+
+    def _wrapper_cell(self, first_use: int) -> str:
         public = {name: self._names.unused(name) for name in WRAPPERS}
-        return result.with_cell(
-            wrapper.notebook_cell(set(re.findall(r"\w+", result.code)), public), self._cell_before + shift
-        )
+        definition, call = wrapper.notebook_cell(set(re.findall(r"\w+", self._module.code)), public)
+        imported = self._names.first_framework_import()
+        if (
+            imported
+            and imported.end <= first_use
+            and self._source.position(imported.start).cell == self._source.position(first_use).cell
+        ):
+            # That cell may install or configure TensorFlow before it imports it.
+            self._additions.append(edits.insert_after(self._module, imported, call))
+            return definition
+        return f"{definition}\n\n\n{call}"
 
     def _fill(self, text: str, offset: int) -> str:
         return edits.PLACEHOLDER.sub(lambda found: self._resolve(found[1], offset), text)
@@ -64,7 +76,7 @@ class Rewrite:
     def _in_notebook(self, name: str, offset: int) -> str:
         code = self._module.code
         if WRAPPER_DOCSTRING in code:
-            bound = re.search(r"^(\w+), (\w+) = define_op_layers", code, re.MULTILINE)
+            bound = re.search(r"(\w+), (\w+) = define_op_layers", code)
             return bound[list(WRAPPERS).index(name) + 1] if bound else name
         self._cell_before = offset if self._cell_before is None else min(offset, self._cell_before)
         return self._names.unused(name)

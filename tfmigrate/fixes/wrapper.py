@@ -93,11 +93,11 @@ def _computes_on_import(module: Module) -> bool:
     )
 
 
-def notebook_cell(taken: set[str], names: dict[str, str]) -> str:
-    """The wrapper as a cell. `names` maps its public names to those that the notebook will use.
+def notebook_cell(taken: set[str], names: dict[str, str]) -> tuple[str, str]:
+    """The wrapper as a function, and the line that runs it. `names` maps its public names to the notebook's.
 
-    A notebook's cells share their globals, so the wrapper's own are kept inside a function.
+    A notebook's cells share their globals, so the wrapper's own are kept inside the function.
     """
     maker = next(name for number in count() if (name := "define_op_layers" + "_" * number) not in taken)
     body = textwrap.indent(template(), "    ")
-    return f"def {maker}():\n{body}\n    return {', '.join(names)}\n\n\n{', '.join(names.values())} = {maker}()"
+    return f"def {maker}():\n{body}\n    return {', '.join(names)}", f"{', '.join(names.values())} = {maker}()"

@@ -156,9 +156,11 @@ def _is_building(frame: Frame, call: Call, instance: Instance) -> bool:
     is_from_closure = (
         made.frame.function is not None and frame.function is not None and frame.function.closure is made.frame.scope
     )
-    return (
-        (maker is frame or is_from_closure) and not is_preprocessing and building.may_be_building(frame, call.first())
-    )
+    # A plain class that holds layers and is called like one tracks no weights, so it can only serve to build models.
+    entry = frame.run.entry
+    is_plain_block = bool(entry and entry.node.name == "__call__" and entry.owner and entry.owner.library is None)
+    is_fresh = maker is frame or is_from_closure or is_plain_block
+    return is_fresh and not is_preprocessing and building.may_be_building(frame, call.first())
 
 
 def _run_layer(frame: Frame, call: Call, instance: Instance, arguments: list[Argument], context: Context) -> Value:

@@ -231,7 +231,7 @@ def _range(frame: Frame, call: Call, result: Tensor) -> None:
     size = bounds[1].size - bounds[0].size if len(call.arguments) == len(bounds) == 2 else size
     result.known_shape = Shape((Dim(size, all_static([bound.static for bound in bounds] or [None])),))
     dtypes = {tensors.dtype_of(value) for value in call.positional[:3]}
-    result.dtype = _dtype(call, 3, "int32" if dtypes == {"int32"} else None)
+    result.dtype = _dtype(call, 3, "int32" if dtypes <= {"int32", None} else None)
 
 
 @models("tf.reshape", "tf.broadcast_to")

@@ -17,6 +17,7 @@ from tfmigrate.analysis.values import (
     UNKNOWN,
     Const,
     DType,
+    Instance,
     Items,
     Kind,
     Method,
@@ -247,11 +248,8 @@ def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     if name == "shape":
         return static_shape(base, is_keras)
     if name == "dtype":
-        is_weight = (
-            base.producer is not None
-            and base.producer.method == "add_weight"
-            and not base.producer.receiver.library.is_keras2
-        )  # type: ignore[attr-defined]
+        layer = base.producer.receiver if base.producer and base.kind is Kind.VARIABLE else None
+        is_weight = type(layer) is Instance and layer.library is not None and not layer.library.is_keras2
         return DType(base.dtype, is_keras or is_weight, base.is_likely, base.trail)
     if name == "ndim":
         return Python("int") if base.rank is None else Const(base.rank)

@@ -168,7 +168,10 @@ class OpLayer(_keras.layers.Layer):
             return tensors[value.index] if isinstance(value, _Input) else value
 
         args, kwargs = _map_leaves(fill, (self.op_call.args, self.op_call.kwargs))
-        return self.op_call.op(*args, **kwargs)
+        result = self.op_call.op(*args, **kwargs)
+        if self.op_call.op is tf.slice:
+            _keep_whole_axes(result, *args, **kwargs)
+        return result
 
     def compute_mask(self, inputs: Any, previous_mask: Any = None) -> None:
         """Keras 2 dropped masks at an op."""
@@ -243,6 +246,21 @@ for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "
     _op = getattr(operator, _name)
     setattr(_OpTensor, f"__{_name}__", lambda *operands, op=_op: as_layer(op)(*operands))
     setattr(_OpTensor, f"__r{_name}__", lambda self, other, op=_op: as_layer(op)(other, self))
+
+
+def _keep_whole_axes(result: Any, input_: Any, begin: Any, size: Any, name: None = None) -> None:
+    """tf.slice forgets sizes when any bound is a tensor. Keras 2's Add took them from its other input; 3's does not."""
+    if (
+        isinstance(begin, (list, tuple))
+        and isinstance(size, (list, tuple))
+        and tf.is_tensor(input_)
+        and input_.shape.rank
+    ):
+        bounds = [
+            (start, count) if isinstance(start, int) and isinstance(count, int) else ()
+            for start, count in zip(begin, size)
+        ]  # noqa: B905
+        result.set_shape([input_.shape[axis] if pair == (0, -1) else None for axis, pair in enumerate(bounds)])
 
 
 def _placeholder(x: Any) -> Any:
