@@ -39,7 +39,8 @@ def references(module: Module, name: str) -> list[tuple[nodes.Node, str]] | None
             return None
         root, rest = node, ""
         while type(root) is nodes.Attribute:
-            root, rest = root.base, f".{root.name}{rest}"
+            rest = f".{root.name}{rest}"
+            root = root.base
         if type(root) is nodes.Name and root.id == name:
             found.setdefault(root.start, (node, rest))  # the walk meets a whole expression before its parts
     return [found[start] for start in sorted(found)]
@@ -90,7 +91,7 @@ def _spelling(statement: nodes.Import, alias: nodes.Alias, target: str) -> tuple
 
 def _removal(module: Module, statement: nodes.Import) -> Edit:
     parent = _keras.parent_of(module, statement)
-    blocks = [getattr(parent, field, ()) for field in ("body", "orelse", "final")]
+    blocks: list[tuple[nodes.Node, ...]] = [getattr(parent, field, ()) for field in ("body", "orelse", "final")]
     block = next(it for it in blocks if statement in it)
     # The other imports of an inner block may be removed in the same round.
     is_last = parent is not module.tree and statement is block[-1] and all(type(it) is nodes.Import for it in block)

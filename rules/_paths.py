@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import strings
-from tfmigrate.analysis.values import Const, Python, Value, options
+from tfmigrate.analysis.values import Const, Python, Value, constant, options
 from tfmigrate.findings import Companion, Edit, Fix, site_link
 from tfmigrate.fixes import edits
 
@@ -77,7 +77,11 @@ def _text_of(part: Value) -> str:
         return _TEMPORARY
     if type(part) is Const:
         return str(part.value)
-    return "0" if type(part) is Python and part.type in ("int", "float") else _ANY
+    is_number = all(
+        (type(it) is Python and it.type in ("int", "float")) or type(constant(it)) in (int, float)
+        for it in options(part)
+    )
+    return "0" if is_number else _ANY
 
 
 def file_mentions(facts: Facts) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tfmigrate.analysis import conditions, nodes
 from tfmigrate.analysis.facts import Argument, Facts
 from tfmigrate.analysis.values import FALSE, Value, constant
-from tfmigrate.findings import Companion, Edit
+from tfmigrate.findings import Companion, Edit, site_link
 from tfmigrate.fixes import edits
 
 from . import _keras, _paths
@@ -80,16 +80,21 @@ def serving_loads(facts: Facts) -> Iterator[Path]:
 def following(facts: Facts, path: Path, saves: list[Save], old: str, new: str) -> Iterator[Companion]:
     """Rename a path that is read, if a save of that name is renamed; here or in any other file."""
     namesakes = [save.path for save in saves if save.path.key == path.key]
-    if namesakes and not any(path.may_be(other) for other in namesakes):
-        return
+    sources = [other.call for other in namesakes if path.may_be(other)]
+    if sources or not namesakes:
+        # A save that runs with several paths is linked by only one of their keys.
+        for link in {path.key, *(site_link(it.module.path, (it.node.start, it.node.end)) for it in sources)}:
+            yield _renaming(facts, path, link, old, new)
+
+
+def _renaming(facts: Facts, path: Path, link: str, old: str, new: str) -> Companion:
     call, changes = path.call, _paths.with_ending(facts, path, old, new)
     if by_name := call.argument(None, "by_name"):
         if conditions.truth(by_name.value) is not False or not by_name.node or not call.syntax:
-            yield Companion(path.key, None, "the file is loaded with by_name, which the new format does not support")
-            return
+            return Companion(link, None, "the file is loaded with by_name, which the new format does not support")
         changes = changes and (*changes, *edits.remove_arguments(call.module, call.syntax, [by_name.node]))
     if changes and call.method == "load_weights" and call.module.code.startswith(".", call.node.end):
         status = _keras.parent_of(call.module, call.node)  # `.expect_partial()` and the like
         if type(status) is nodes.Attribute and (asserted := _keras.call_of(call.module, status)):
             changes = (*changes, edits.replace_between(call.module, call.node.end, asserted.end, ""))
-    yield Companion(path.key, changes, "" if changes else "the path at which the file is read cannot be edited")
+    return Companion(link, changes, "" if changes else "the path at which the file is read cannot be edited")

@@ -18,7 +18,8 @@ def backend_function(inputs, outputs):
     def compute(values):
         arrays = values if isinstance(values, (list, tuple)) else {edits.TF}.nest.flatten(values)
         results = model([{edits.TF}.convert_to_tensor(array) for array in arrays])
-        return {edits.TF}.nest.pack_sequence_as(outputs, [result.numpy() for result in {edits.TF}.nest.flatten(results)])
+        arrays = [result.numpy() for result in {edits.TF}.nest.flatten(results)]
+        return {edits.TF}.nest.pack_sequence_as(outputs, arrays)
 
     return compute
 '''

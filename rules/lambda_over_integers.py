@@ -28,9 +28,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
-from tfmigrate.analysis.facts import Argument, Call, Facts
-from tfmigrate.analysis.library import keras_objects
-from tfmigrate.analysis.values import Function, Kind, Tensor, keras_tensor_in, tensors_in
+from tfmigrate.analysis.facts import Call, Facts
+from tfmigrate.analysis.library import keras_objects, tensors
+from tfmigrate.analysis.state import Frame
+from tfmigrate.analysis.values import Function, Kind, Tensor, keras_tensor_in, leaves, tensors_in
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
@@ -42,6 +43,18 @@ _INDICES = {
     **dict.fromkeys(("tf.gather", "tf.gather_nd", "keras.backend.gather"), (1, "indices")),
     "tf.nn.embedding_lookup": (1, "ids"),
 }
+_MAKE_INTEGERS = (
+    "cast",
+    "argmax",
+    "argmin",
+    "argsort",
+    "range",
+    "arange",
+    "where",
+    "top_k",
+    "categorical",
+    "searchsorted",
+)
 
 
 @rule("TFM172", "lambda-over-integers", errors=["could not automatically infer the shape of the Lambda's output"])
@@ -52,7 +65,9 @@ def check(facts: Facts) -> Iterator[Finding]:
             continue
         if made.argument(1, "output_shape", "dtype") or made.is_open:
             continue
-        changes = [edit for op in facts.calls_to(*_INDICES) if op.frame.function is function for edit in _cast(op)]
+        if all(tensors.is_float(tensor.dtype) for tensor in tensors_in(call.first())) and not _has_unknown(call):
+            continue
+        changes = [edit for op in facts.calls_to(*_INDICES) for edit in _cast(op, function)]
         if changes:
             fix = Fix("cast the indices", tuple(dict.fromkeys(changes)))
             yield finding(made, "Keras 3 traces this Lambda with floats, but it needs integers", fix=fix)
@@ -61,28 +76,33 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(made, message, fix=_over_strings(made, call), advice="pass output_shape=")
 
 
-def _cast(op: Call) -> tuple[Edit, ...]:
+def _has_unknown(call: Call) -> bool:
+    return any(type(leaf) is not Tensor for leaf in leaves(call.first()))
+
+
+def _cast(op: Call, function: Function) -> tuple[Edit, ...]:
     indices = op.argument(*_INDICES[op.name])
-    if not indices or not indices.node or type(indices.value) is not Tensor or not _is_raw_input(op, indices):
+    if (
+        not indices
+        or not indices.node
+        or type(indices.value) is not Tensor
+        or not _is_input(op, indices.value, function)
+    ):
         return ()
     dtype = indices.value.dtype if indices.value.dtype in ("int32", "int64") else "int64"
     return edits.surround(op.module, indices.node.value, f"{edits.TF}.cast(", f', "{dtype}")')
 
 
-def _is_raw_input(op: Call, indices: Argument) -> bool:
-    """Whether the indices are the function's input, reshaped or offset at most."""
-    function, value = op.frame.function, indices.value
-    while type(value) is Tensor and value.producer and value.producer.frame is op.frame:
-        if not value.producer.name.endswith(("reshape", "squeeze", "expand_dims")):
+def _is_input(op: Call, indices: Tensor, function: Function) -> bool:
+    """Whether the op runs in the function, and nothing on the way can have made integers of floats."""
+    frame: Frame | None = op.frame
+    while frame and frame.function:
+        if any(type(it) is nodes.Attribute and it.name in _MAKE_INTEGERS for it in nodes.walk(frame.function.node)):
             return False
-        value = value.producer.first()
-    assert function is not None and indices.node is not None
-    converts = any(
-        type(node) is nodes.Attribute
-        and node.name in ("cast", "argmax", "argmin", "argsort", "range", "where", "top_k")
-        for node in nodes.walk(function.node)
-    )
-    return type(value) is Tensor and value.kind is Kind.SYMBOLIC and not converts
+        if frame.function is function:
+            return indices.kind is Kind.SYMBOLIC and indices.content is None
+        frame = frame.caller
+    return False
 
 
 def _needs_strings(facts: Facts, function: Function, call: Call) -> bool:

@@ -55,7 +55,11 @@ def check(facts: Facts) -> Iterator[Finding]:
             fix = Fix("write learning_rate=", changes, None if is_legacy else _IGNORED, not is_legacy)
             message = "an optimizer takes no lr= in Keras 3"
             yield finding(site, message, at=written.node, fix=fix if changes else None, advice=fix.title)
-        if (decay := call.argument(None, "decay")) and constant(decay.value) != 0:
+        decay = call.argument(None, "decay")
+        if decay and decay.node and call.syntax and is_legacy and call.text(decay.node.value) in ("0", "0.", "0.0"):
+            fix = Fix("remove it", tuple(edits.remove_arguments(call.module, call.syntax, [decay.node])))
+            yield finding(call, "only legacy optimizers take decay=", at=decay.node, fix=fix)
+        elif decay and constant(decay.value) != 0:
             changes = () if rate else _scheduled(call, name, decay)
             fix = Fix("use an InverseTimeDecay schedule", changes, _SCHEDULED, is_unsafe=True)
             yield finding(

@@ -1,7 +1,7 @@
 """A layer or model is called with a positional argument that is not a tensor.
 
-Keras 3 accepts only tensors by position, so `block(x, True)` and `self.encoder(x, training, mask)` fail. The fix adds
-the keywords, which it takes from the layer's `call`.
+Keras 3 accepts only tensors by position, so `block(x, True)` and `self.encoder(x, training, mask)` fail, and so does
+a `mask` that is None. The fix adds the keywords, which it takes from the layer's `call`.
 
 ## Example
 
@@ -25,7 +25,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts
-from tfmigrate.analysis.values import Const, Either, Function, Instance, Python, Unknown, Value, leaves, tensors_in
+from tfmigrate.analysis.values import (
+    Const,
+    Either,
+    Function,
+    Instance,
+    Python,
+    Unknown,
+    Value,
+    is_none,
+    leaves,
+    options,
+    tensors_in,
+)
 from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.registry import rule
 
@@ -34,17 +46,20 @@ from . import _keras, _signatures
 _TAKE_TRAINING = ("Dropout", "Noise", "BatchNormalization", "TimeDistributed", "keras.layers.Random")
 
 
-@rule("TFM163", "positional-call-argument", errors=["Only input tensors may be passed as positional arguments"])
+@rule(
+    "TFM163",
+    "positional-call-argument",
+    errors=[
+        "Only input tensors may be passed as positional arguments",
+        r"call\(\) got multiple values for argument 'mask'",
+    ],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in _keras.layer_calls(facts):
         if call.syntax is None or not call.arguments or _keras.method_of(layer.cls, "__call__"):
             continue
         given, names = call.positional, _parameters(layer)
-        suspects = [
-            index
-            for index, value in enumerate(given)
-            if _holds_plain_value(value) or (index and names[index : index + 1] == ["training"] and _may_be_flag(value))
-        ]
+        suspects = [index for index in range(len(given)) if _is_rejected(given, names, index)]
         if not suspects or (suspects == [0] and not tensors_in(given[0]) and type(given[0]) is not Const):
             continue
         index = suspects[0]
@@ -58,6 +73,14 @@ def check(facts: Facts) -> Iterator[Finding]:
             fix=Fix("pass it by keyword", changes) if changes else None,
             advice="pass values that are not tensors by keyword, or to the layer's constructor",
         )
+
+
+def _is_rejected(given: list[Value], names: list[str], index: int) -> bool:
+    value, name = given[index], names[index] if 0 < index < len(names) else ""
+    if name == "mask" and set(names[1:index]) <= {"training"}:
+        # Beside a single tensor, Keras passes its own mask by keyword in place of a None.
+        return any(map(is_none, options(value)))
+    return _holds_plain_value(value) or (name == "training" and _may_be_flag(value))
 
 
 def _is_plain(value: Value) -> bool:

@@ -46,6 +46,9 @@ _AUTO = "keras.losses.Reduction.AUTO"
 
 
 def _padding(call: Call, argument: Argument) -> Repair | None:
+    if argument.node and call.text(argument.node.value).endswith(".upper()"):
+        end = argument.node.value.end
+        return "must be in lower case", (edits.replace_between(call.module, end - len("upper()"), end, "lower()"),)
     if not any(type(it) is Const and str(it.value).lower() != it.value and it.value for it in options(argument.value)):
         return None
     node, changes = argument.node.value if argument.node else None, tuple[Edit, ...]()

@@ -48,7 +48,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             continue
         choices, node = options(argument.value), argument.node
         is_written_as_number = node is not None and type(argument.value) is Unknown and _is_number(call, node.value)
-        if any(type(choice) in (Items, StaticShape) for choice in choices):
+        if any(type(choice) in (Items, StaticShape) for choice in choices) or _is_used_as_sequence(call, node):
             if node and type(node.value) is not nodes.Display:
                 yield veto(call, "the line is also given a whole shape", node)
         elif any(map(_is_integer, choices)) or is_written_as_number:
@@ -65,6 +65,14 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 
 def _is_integer(value: Value) -> bool:
     return (type(value) is Python and value.type == "int") or (type(value) is Const and type(value.value) is int)
+
+
+def _is_used_as_sequence(call: Call, argument: nodes.Argument | None) -> bool:
+    """Then a number reaches it only on a path that the analysis could not rule out."""
+    if argument is None or type(argument.value) is not nodes.Name or call.frame.function is None:
+        return False
+    name = argument.value.id
+    return bool(re.search(rf"(?<![\w.]){name}\[|(?:\blen\(|[(,] ?\*){name}\b", call.text(call.frame.function.node)))
 
 
 def _is_number(call: Call, node: nodes.Node) -> bool:

@@ -90,25 +90,48 @@ def _slashed(argument: Argument) -> list[Const]:
 
 
 def _fix(call: Call, argument: Argument, slashed: list[Const]) -> Fix | None:
-    """Edit the literals if they are the function's own. Names from elsewhere may be many, and have other uses."""
+    """Edit the literals if they serve only as names. Those from elsewhere may be many, and have other uses."""
     module, node = call.module, argument.node
-    scope = call.frame.function.node if call.frame.function else module.tree
     literals = [(it.module, it.node) for it in slashed if it.module and type(it.node) is nodes.Literal]
-    are_own = all(home is module and _keras.covers(scope, literal) for home, literal in literals)
-    if len(literals) == len(slashed) and (node is None or are_own):
+    if len(literals) == len(slashed) and (node is None or all(_is_only_name(call, node, *it) for it in literals)):
         return Fix("write _ instead of /", tuple(dict.fromkeys(_respelled(*it) for it in literals)), _CAVEAT, True)
     if node is None:
         return None
     value = node.value
-    if type(value) in (nodes.Name, nodes.Attribute):  # it may be None for other callers
+    texts: tuple[nodes.Node, ...] = (value,)
+    if type(value) is nodes.Conditional:
+        texts = (value.body, value.orelse)
+    elif type(value) is nodes.Chain and value.kind == "logical":
+        texts = value.operands[-1:]
+    changes = [edit for it in texts if module.text(it) != "None" for edit in _replacing(module, it)]
+    if type(value) in (nodes.Name, nodes.Attribute) and call.method != "get_layer":  # others may pass None
         changes = [edits.insert(module, value.end, f" and {module.text(value)}{_REPLACED}")]
-    elif type(value) is nodes.Conditional or type(value) is nodes.Chain and value.kind == "logical":
-        branches = (value.body, value.orelse) if type(value) is nodes.Conditional else value.operands[-1:]
-        texts = [it for it in branches if not (type(it) is nodes.Literal and it.value is None)]
-        changes = [edit for it in texts for edit in _replacing(module, it)]
-    else:
-        changes = list(_replacing(module, value))
     return Fix("replace / by _", tuple(changes), _CAVEAT, True, generality=1)
+
+
+def _is_only_name(call: Call, argument: nodes.Argument, module: Module, literal: nodes.Node) -> bool:
+    if module is not call.module:
+        return False
+    if _keras.covers(argument, literal):
+        return True
+    around = nodes.ancestors(module.tree, literal.start, literal.end)
+    statement = next((it for it in reversed(around) if type(it) is nodes.Assign), None)
+    if statement is None or type(target := statement.targets[0]) is not nodes.Name:
+        return False
+    scope = next((it for it in reversed(around) if type(it) is nodes.Function), module.tree)
+    uses = [it for it in nodes.walk(scope) if type(it) is nodes.Name and it.id == target.id]
+    return all(_names_something(module, nodes.ancestors(scope, use.start, use.end)) for use in uses)
+
+
+def _names_something(module: Module, around: list[nodes.Node]) -> bool:
+    """Whether the innermost node is assigned to, is a dict's key, or is in a name or a `get_layer`."""
+    return any(
+        (type(outer) is nodes.Argument and outer.keyword == "name")
+        or (type(outer) is nodes.Call and module.text(outer.function).endswith("get_layer"))
+        or (type(outer) is nodes.DictDisplay and inner in outer.keys)
+        or (type(outer) is nodes.Assign and inner in outer.targets and type(inner) is nodes.Name)
+        for outer, inner in zip(around, around[1:], strict=False)
+    )
 
 
 def _replacing(module: Module, node: nodes.Node) -> tuple[Edit, ...]:
