@@ -136,5 +136,5 @@ def _starts(statement: nodes.Node, name: nodes.Node, empty: nodes.Node) -> bool:
         return False
     target, value = statement.targets[0], statement.value
     if type(target) is nodes.Display and type(value) is nodes.Display:
-        return (name, empty) in zip(target.items, value.items, strict=False)
+        return any(left is name and right is empty for left, right in zip(target.items, value.items, strict=False))
     return value is empty

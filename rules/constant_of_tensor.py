@@ -156,7 +156,7 @@ def _casts(call: Call, value: Argument, dtype: Argument | None) -> list[Edit]:
             if name in _WIDTHS and (name in found or "float" in name)
         ]
         wanted = max(named, key=_WIDTHS.index, default=None)
-        wanted = max((it for it in found if it in _WIDTHS and tensors.is_float(it)), key=_WIDTHS.index, default=wanted)  # type: ignore[arg-type]
+        wanted = max((it for it in found if it in _WIDTHS and tensors.is_float(it)), key=_WIDTHS.index, default=wanted)
         spelled = f"{TF}.{wanted}"
         if found <= {wanted, None}:
             return []

@@ -49,20 +49,21 @@ _BY_HAND = "move this code into the call() of a keras.layers.Layer"
 @rule("TFM101", "keras-tensor-op", errors=["A KerasTensor cannot be used as input to a TensorFlow function"])
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_under("tf.", "keras.backend.", "keras.activations."):
-        if call.is_wrapped or call.context.is_guarded or not ops.is_op(call.name):
+        if call.is_wrapped or call.context.survives_errors or not ops.is_op(call.name):
             continue
         if tensor := keras_tensor_in(*call.values):
             assert type(call.callee) is Symbol
             is_named = not call.name.endswith("computed_name")
             op = display_name(call.callee) if is_named else "a TensorFlow op"
+            is_captured = call.context.is_graph and call.context.in_keras
             yield finding(
                 call,
                 f"{op} cannot take a KerasTensor in Keras 3" + ", and likely gets one" * tensor.is_likely,
                 evidence=[tensor.trail],
                 is_certain=not tensor.is_likely and is_named,
                 rests_on_guess=tensor.is_likely and not call.module.assumes_keras_tensors,
-                fix=(facts.prefers_keras_ops and _with_keras_ops(call)) or _in_layer(call),
-                advice=_BY_HAND,
+                fix=None if is_captured else (facts.prefers_keras_ops and _with_keras_ops(call)) or _in_layer(call),
+                advice="pass the KerasTensor to the layer as an input" if is_captured else _BY_HAND,
             )
 
 

@@ -64,10 +64,10 @@ _BY_HAND = "compute this inside the call() of a keras.layers.Layer"
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for operation in facts.of(Operation):
-        if type(operation.node) is not nodes.Call and not operation.context.is_guarded:
+        if type(operation.node) is not nodes.Call and not operation.context.survives_errors:
             yield from _operator(operation)
     for indexing in facts.of(Indexing):
-        if not indexing.context.is_guarded:
+        if not indexing.context.survives_errors:
             yield from _index(indexing)
 
 

@@ -46,6 +46,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Fact, Facts, GraphLoop, LoopVariable
 from tfmigrate.analysis.loops import changed_axes
 from tfmigrate.analysis.values import Tensor
@@ -146,7 +147,7 @@ def _sites(loop: GraphLoop, change: Change) -> Iterator[Fact]:
         yield Fact(made.frame, loop.context, made.statement, loop.entry, made.statement) if made and is_inside else fact
         return
     seen = {tuple(map(variable.before.shape.dim, change.axes))}
-    sites = []
+    sites: list[nodes.Node] = []
     for statement, value in variable.assignments:
         if type(value) is Tensor:
             sizes = tuple(map(value.shape.dim, change.axes))

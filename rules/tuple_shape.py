@@ -57,6 +57,7 @@ _CONVERT = f"{edits.TF}.TensorShape("
 def check(facts: Facts) -> Iterator[Finding]:
     for read in facts.of(AttributeRead):
         base, node = read.base, read.node
+        fix: Fix | None
         if read.context.is_guarded or type(node) is not nodes.Attribute:
             continue
         if type(base) is StaticShape and base.is_tuple and read.name in _ONLY_ON_TENSOR_SHAPE:

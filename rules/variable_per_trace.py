@@ -100,7 +100,7 @@ def _runs_on_every_trace(call: Call) -> bool:
             or any(it.start <= where.start and (where.end <= it.end or _returns(it)) for it in branches)
         ):
             return False
-        frame, where = frame.caller, frame.called_at or where
+        where, frame = frame.called_at or where, frame.caller
     return True
 
 

@@ -72,6 +72,8 @@ def invoke(
         return invoke(frame, node, callee.inner, arguments, is_open, True, is_indirect)
     if type(callee) is Either:
         choices = [choice for choice in callee.options if type(choice) is not Const]
+        if frame.context.is_graph and _are_backends(choices):
+            return UNKNOWN
         return join_all(frame.run, [invoke(frame, node, it, arguments, is_open, is_wrapped, True) for it in choices])
 
     run = frame.run
@@ -93,6 +95,12 @@ def invoke(
             run.facts.add_call(call)
         call.result = building.call_unknown(frame, call)
     return call.result
+
+
+def _are_backends(callees: Sequence[Value]) -> bool:
+    """One function from several modules: a setting chooses among them, and only one is meant for TensorFlow."""
+    functions = [callee for callee in callees if type(callee) is Function]
+    return len({it.module for it in functions}) > 1 and len({it.node.name for it in functions}) == 1
 
 
 def call_back(

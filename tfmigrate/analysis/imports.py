@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tfmigrate.analysis import nodes, statements
-from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis.api import names, symbols, table
 from tfmigrate.analysis.facts import SymbolUse
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.naming import WRAPPER_MODULE, WRAPPERS, symbol
@@ -92,7 +92,7 @@ def execute_import(frame: Frame, node: nodes.Import) -> None:
         if type(named) is Symbol:
             note_use(frame, alias, named)
         if alias.name == "*":
-            frame.scope.stars += (value,)
+            frame.scope.stars += ((value, frame.run.branch_began > 0),)
         else:
             statements.bind(frame, node.bound_name(alias), value)
 
@@ -153,14 +153,24 @@ def resolved(frame: Frame, value: Value, depth: int = 0) -> Value:
 def from_stars(frame: Frame, scope: Scope, name: str, depth: int = 0) -> Value | None:
     stars, scope.stars = scope.stars, ()  # so that modules which star-import each other are searched once
     try:
-        for source in reversed(stars):
-            if type(source) is Symbol and symbols.exports(source.name, name):
-                return outside(frame, f"{source.path}.{name}")
-            if type(source) is ModuleRef and (found := member(frame, source, name, depth)):
-                return found
-        return None
+        candidates = []
+        for source, is_conditional in reversed(stars):
+            found: Value | None = member(frame, source, name, depth) if type(source) is ModuleRef else None
+            if type(source) is Symbol and _exports(source.name, name):
+                found = outside(frame, f"{source.path}.{name}")
+            if found:
+                candidates.append(found)
+                if not is_conditional:
+                    break
+        return join_all(frame.run, candidates) if candidates else None
     finally:
         scope.stars = stars
+
+
+def _exports(namespace: str, name: str) -> bool:
+    if namespace.partition(".")[0] == "tf":
+        return namespace in table("tensorflow_names") and name in names("tensorflow_names", namespace)
+    return symbols.exports(namespace, name)
 
 
 def builtin(name: str) -> Value:

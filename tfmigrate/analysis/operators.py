@@ -161,8 +161,17 @@ def _identity(left: Value, right: Value, expected: bool) -> Value:
     elif type(left) is Const and type(right) is Const and type(right.value) is bool:
         answer = left.value is right.value
     else:
-        answer = None
+        answer = _is_same_symbol(left, right)
     return UNKNOWN if answer is None else Const(answer == expected)
+
+
+def _is_same_symbol(left: Value, right: Value) -> bool | None:
+    """As in `type(x) is dict`. Two names from a library may be one thing, but no built-in has another name."""
+    if type(left) is not Symbol or type(right) is not Symbol:
+        return None
+    if left.name.startswith("builtins.") or right.name.startswith("builtins."):
+        return left.name == right.name
+    return True if left.name == right.name != "tf.Tensor" and not left.name.endswith("computed_name") else None
 
 
 def _sequences(frame: Frame, operator: str, left: Value, right: Value) -> Value | None:
@@ -206,8 +215,10 @@ def _python(frame: Frame, node: nodes.Node, operator: str, left: Value, right: V
             with suppress(ArithmeticError, TypeError, ValueError):
                 return Const(_FOLDED[operator](a, b))
     if operator in COMPARISONS:
-        if type(left) is Symbol and type(right) is Symbol and left.name == right.name and operator in ("==", "!="):
-            return Const(operator == "==")
+        candidates = right.items if "in" in operator and type(right) is Items and right.items else (right,)
+        answers = {_is_same_symbol(left, candidate) for candidate in candidates}
+        if operator in ("==", "!=", "in", "not in") and (True in answers or answers == {False}):
+            return Const((True in answers) == (operator in ("==", "in")))
         return UNKNOWN
     kinds = {_number_type(left), _number_type(right)}
     if None not in kinds:

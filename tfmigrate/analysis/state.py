@@ -78,8 +78,8 @@ class Scope(Struct, eq=False):
     parent: Scope | None
     shared: dict[str, Scope] | None = None
     """Where the names declared global or nonlocal live."""
-    stars: tuple[Value, ...] = ()
-    """The modules imported with `*`."""
+    stars: tuple[tuple[Value, bool], ...] = ()
+    """The modules imported with `*`, and whether each is imported only on some path."""
 
 
 class Mode(Enum):
@@ -107,6 +107,8 @@ class Context(Struct, eq=False):
     """It runs under a Python `if` whose outcome is unknown."""
     is_guarded: bool = False
     """It is one side of a fallback, such as `try: ... except ImportError`."""
+    survives_errors: bool = False
+    """It is tried first, and another way is taken if it raises a ValueError, as an op given a KerasTensor does."""
 
     @property
     def is_graph(self) -> bool:

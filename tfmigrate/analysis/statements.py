@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -169,6 +170,7 @@ def _with(frame: Frame, node: nodes.With) -> Exit | None:
 _FALLBACK_ERRORS = {"ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"}
 _CATCH_ALL = {"Exception", "BaseException"}
 _LONGEST_PROBE = 3
+_KERAS_OPS = re.compile(r"\bkeras\.ops\b")
 
 
 def _try(frame: Frame, node: nodes.Try) -> Exit | None:
@@ -176,13 +178,19 @@ def _try(frame: Frame, node: nodes.Try) -> Exit | None:
     imported = _imported_keras(node.body)
     if _is_fallback(node, imported):
         frame.context = context.guarded()
+    if len(node.body) <= _LONGEST_PROBE and any(
+        _caught(it) & {"ValueError", *_CATCH_ALL} and _takes_another_way(it) for it in node.handlers
+    ):
+        frame.context = replace(frame.context, survives_errors=True)
     if any(map(symbols.is_missing, imported)) and frame.context.is_guarded and frame.run.library.keras_version == 3:
         frame.context = context
         exit_ = execute(frame, node.handlers[0].body)
     else:
         exit_ = execute(frame, node.body)
-        # With imports that work, the handlers are for other versions.
-        handlers = node.handlers if not imported or not frame.context.is_guarded else ()
+        # Where what is tried works on Keras 3, the handlers are for other versions.
+        is_current = imported or _KERAS_OPS.search(frame.module.code, node.start, node.body[-1].end)
+        handlers = () if is_current and frame.context.is_guarded else node.handlers
+        frame.context = replace(frame.context, survives_errors=context.survives_errors)
         outcomes = [attempt(frame.run, partial(_handle, frame, handler)) for handler in handlers]
         frame.context = context
         exit_ = merge(frame, [attempt(frame.run, lambda: exit_ or execute(frame, node.orelse)), *outcomes])
@@ -205,15 +213,22 @@ def _imported_keras(body: Sequence[nodes.Statement]) -> list[str]:
     return [path for path in paths if symbol(path).name.partition(".")[0] in ("keras", "tf", "tfa")]
 
 
+def _caught(handler: nodes.Handler) -> set[str]:
+    return {it.id for it in nodes.walk(handler.caught) if type(it) is nodes.Name} if handler.caught else _CATCH_ALL
+
+
+def _takes_another_way(handler: nodes.Handler) -> bool:
+    last = handler.body[-1]
+    return isinstance(last, nodes.Assign | nodes.Return) and type(last.value) is nodes.Call
+
+
 def _is_fallback(node: nodes.Try, imported: list[str]) -> bool:
     """Whether the `try` probes for one version's API, and has another way if that fails."""
     for handler in node.handlers:
         last = handler.body[-1]
         if type(last) is nodes.Simple and last.keyword == "raise":
             continue
-        caught = (
-            {it.id for it in nodes.walk(handler.caught) if type(it) is nodes.Name} if handler.caught else _CATCH_ALL
-        )
+        caught = _caught(handler)
         if imported and caught & (_FALLBACK_ERRORS | _CATCH_ALL):
             return True
         if len(node.body) <= _LONGEST_PROBE and caught & _FALLBACK_ERRORS:

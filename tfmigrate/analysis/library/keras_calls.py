@@ -48,6 +48,7 @@ _TRACED_METHODS = {
 # Made and called on the spot in data pipelines as often as in models.
 _PREPROCESSING = ("Random", "Rescaling", "Resizing", "CenterCrop", "Normalization", "TextVectorization", "Hashing")
 _WRAPPING_LAYERS = ("Lambda", "Cell", "Bidirectional", "Layer", "TimeDistributed", "Identity", "Activation")
+_MERGES = ("add", "subtract", "multiply", "average", "maximum", "minimum", "concatenate", "dot")
 _LOOKUPS = ("Lookup", "CategoryEncoding", "Discretization")
 _TENSOR_FUNCTIONS = (
     "keras.layers.",
@@ -252,7 +253,7 @@ def call_function(frame: Frame, call: Call) -> Value:
         return UNKNOWN
     source = tensors.dominant(tensors_in(*call.values))
     assert type(call.callee) is Symbol
-    is_merge = name.startswith("keras.layers.") and not call.callee.is_keras2
+    is_merge = name.removeprefix("keras.layers.") in _MERGES and not call.callee.is_keras2
     if is_merge and not (source and source.kind is Kind.KERAS) and building.may_be_building(frame, call.first()):
         source = building.suppose(
             frame, call.node, call.first(), "a layer is created and called on the spot, as when a model is built"

@@ -9,7 +9,7 @@ from tfmigrate.analysis.facts import Call, Operand
 from tfmigrate.analysis.lattice import element_of, join, join_all
 from tfmigrate.analysis.library import strings, tensors
 from tfmigrate.analysis.library.handlers import handles
-from tfmigrate.analysis.naming import OPERATOR_FUNCTIONS
+from tfmigrate.analysis.naming import OPERATOR_FUNCTIONS, symbol
 from tfmigrate.analysis.shapes import SCALAR
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import (
@@ -33,6 +33,7 @@ from tfmigrate.analysis.values import (
     tensors_in,
 )
 
+_SOME_TENSOR_TYPE = Symbol("tensorflow.Tensor", "tf.Tensor")
 _SIGNS = {f"operator.{name}": sign for sign, name in OPERATOR_FUNCTIONS.items()}
 
 
@@ -178,7 +179,13 @@ def _super(frame: Frame, call: Call) -> Value:
 @handles("builtins.type")
 def _type(frame: Frame, call: Call) -> Value:
     value = call.first()
-    return value.cls or UNKNOWN if type(value) is Instance and len(call.arguments) == 1 else UNKNOWN
+    if type(value) is Instance and value.created and value.cls:
+        return value.cls
+    if type(value) is Tensor and not value.may_be_nest and not value.is_likely and not value.stands_for:
+        return symbol("numpy.ndarray") if value.kind is Kind.NUMPY else _SOME_TENSOR_TYPE
+    if type(value) is Items and value.kind in ("list", "tuple"):
+        return imports.builtin(value.kind)
+    return imports.builtin(type(value.value).__name__) if type(value) is Const else UNKNOWN
 
 
 @handles("builtins.eval", "builtins.globals", "builtins.locals", "builtins.vars")

@@ -56,6 +56,8 @@ def dominant(tensors: Sequence[Tensor]) -> Tensor | None:
 def derived(frame: Frame, source: Tensor | None, is_op: bool = True) -> Tensor:
     """The result of computing something from a tensor. A TensorFlow op never gives a NumPy array."""
     if source and source.kind in (Kind.KERAS, Kind.KERAS2):
+        if frame.context.is_graph and frame.context.in_keras:  # captured by a layer; only its first use is a fault
+            return Tensor(Kind.SYMBOLIC, is_likely=True)
         return Tensor(source.kind, trail=source.trail, is_likely=source.is_likely)
     if source and source.kind is Kind.NUMPY and not is_op:
         return Tensor(Kind.NUMPY)

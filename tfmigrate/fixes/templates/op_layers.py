@@ -250,17 +250,10 @@ for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "
 
 def _keep_whole_axes(result: Any, input_: Any, begin: Any, size: Any, name: None = None) -> None:
     """tf.slice forgets sizes when any bound is a tensor. Keras 2's Add took them from its other input; 3's does not."""
-    if (
-        isinstance(begin, (list, tuple))
-        and isinstance(size, (list, tuple))
-        and tf.is_tensor(input_)
-        and input_.shape.rank
-    ):
-        bounds = [
-            (start, count) if isinstance(start, int) and isinstance(count, int) else ()
-            for start, count in zip(begin, size)
-        ]  # noqa: B905
-        result.set_shape([input_.shape[axis] if pair == (0, -1) else None for axis, pair in enumerate(bounds)])
+    if all(isinstance(bounds, (list, tuple)) for bounds in (begin, size)) and tf.is_tensor(input_):
+        known = [[bound if isinstance(bound, int) else None for bound in bounds] for bounds in (begin, size)]
+        is_whole = [(known[0][axis], known[1][axis]) == (0, -1) for axis in range(len(size))]
+        result.set_shape([input_.shape[axis] if whole else None for axis, whole in enumerate(is_whole)])
 
 
 def _placeholder(x: Any) -> Any:

@@ -1,0 +1,100 @@
+"""How far KerasTensors are followed, and when a guess about them is dropped."""
+
+import pytest
+
+from support.programs import HEADER, check, fix, places, project
+
+BLOCK = HEADER + "def block(x):\n    return tf.exp(layers.Dense(2)(x))\n"
+PLAIN_HELPER = HEADER + "def helper(x):\n    return tf.exp(x)\n"
+
+
+def test_src_layout_and_re_exports(tmp_path):
+    files = {
+        "src/net/__init__.py": "from .parts.ops import helper as run\n",
+        "src/net/parts/__init__.py": "",
+        "src/net/parts/ops.py": PLAIN_HELPER,
+        "examples/demo.py": HEADER + "import net as n\nn.run(layers.Input((2,)))\n",
+    }
+    result = check(project(tmp_path, files))
+    assert places(result) == ["ops.py:4 TFM101 error"]
+    assert [(it.path.name, it.line) for it in result.diagnostics[0].evidence] == [("demo.py", 4), ("demo.py", 4)]
+
+
+def test_one_file_is_judged_with_its_project(tmp_path):
+    files = {
+        "pyproject.toml": "",
+        "ops.py": PLAIN_HELPER,
+        "main.py": HEADER + "import ops\ntf.abs(ops.helper(layers.Input((2,))))\n",
+    }
+    project(tmp_path, files)
+    assert places(check(tmp_path / "ops.py")) == ["ops.py:4 TFM101 error"]
+    assert {change.after.path.name for change in fix(tmp_path / "ops.py").changes} == {"ops.py", "op_layers.py"}
+
+
+@pytest.mark.parametrize(
+    ("caller", "expected"),
+    [
+        ("", ["blocks.py:4 TFM101 warning"]),
+        ("block(layers.Input((2,)))", ["blocks.py:4 TFM101 error"]),
+        ("block(tf.ones((1, 2)))", []),
+        ("tf.data.Dataset.range(2).batch(1).map(block)", []),
+    ],
+)
+def test_a_caller_in_another_module_settles_the_guess(tmp_path, caller, expected):
+    files = {"blocks.py": BLOCK, "main.py": f"{HEADER}from blocks import block\n{caller}\n"}
+    assert places(check(project(tmp_path, files))) == expected
+
+
+def test_a_test_with_eager_data_does_not_settle_it(tmp_path):
+    files = {"blocks.py": BLOCK, "test_blocks.py": HEADER + "from blocks import block\nblock(tf.ones((1, 2)))\n"}
+    assert places(check(project(tmp_path, files))) == ["blocks.py:4 TFM101 warning"]
+
+
+def test_a_parameter_that_becomes_a_models_input_is_a_keras_tensor_from_the_start(tmp_path):
+    code = (
+        HEADER
+        + "def build(inputs, rate):\n    y = tf.exp(inputs) * tf.exp(rate)\n    return tf.keras.Model(inputs, y)\n"
+    )
+    (found,) = check(project(tmp_path, {"net.py": code})).diagnostics
+    assert (found.line, found.column, found.severity) == (4, 9, "warning")
+
+
+def test_assumed_modules(tmp_path, monkeypatch):
+    monkeypatch.chdir(project(tmp_path, {"a.py": PLAIN_HELPER + "tf.ones(3)\n", "b.py": PLAIN_HELPER}))
+    assert places(check(".")) == []
+    assert places(check(".", assume_keras_tensors=["a.py"])) == ["a.py:4 TFM101 warning"]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import tensorflow as tf\nimport tf_keras as keras\n",
+        "import os\nos.environ['TF_USE_LEGACY_KERAS'] = '1'\nimport tensorflow as tf\nfrom tensorflow import keras\n",
+        "import settings\nimport tensorflow as tf\nkeras = tf.keras\n",
+    ],
+)
+def test_code_on_keras_2_gets_no_keras_3_finding(tmp_path, start):
+    files = {
+        "main.py": start + "from ops import helper\nx = keras.Input((2,))\nhelper(x).get_shape().as_list()\nx == 0\n",
+        "ops.py": PLAIN_HELPER,
+        "settings.py": "import os\nos.environ.setdefault('TF_USE_LEGACY_KERAS', '1')\n",
+        "other.py": HEADER + "tf.exp(layers.Input((2,)))\n",
+    }
+    assert places(check(project(tmp_path, files))) == ["other.py:3 TFM101 error"]
+
+
+def test_a_layers_call_has_autograph_on_keras_2(tmp_path):
+    code = HEADER + "class A(layers.Layer):\n    def call(self, x):\n        return x if tf.reduce_any(x > 0) else -x\n"
+    project(tmp_path, {"net.py": code + "A()(layers.Input((2,)))\n"})
+    assert places(check(tmp_path)) == ["net.py:5 TFM204 error"]
+    assert places(check(tmp_path, keras_version=2)) == []
+
+
+def test_a_fix_that_is_wrong_for_another_caller_is_withheld(tmp_path):
+    files = {
+        "read.py": HEADER + "def texts(names):\n    return names.map(tf.io.read_file)\n",
+        "batched.py": HEADER + "import read\nread.texts(tf.data.Dataset.list_files('*').batch(2))\n",
+    }
+    assert [it.fix for it in check(project(tmp_path, files)).diagnostics] == ["safe"]
+    project(tmp_path, {"single.py": HEADER + "import read\nread.texts(tf.data.Dataset.list_files('*'))\n"})
+    assert [it.fix for it in check(tmp_path).diagnostics] == [None]

@@ -1,0 +1,136 @@
+"""The cache never changes a result."""
+
+import os
+import pickle
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.command import COMMAND, environment, findings, git
+from support.programs import HEADER, check, places, project
+from tfmigrate import api
+from tfmigrate.engine import cache, units
+
+NAMES = ["a", "b", "c", "d", "pkg/e", "pkg/__init__"]
+BODIES = [
+    "def run(x):\n    return tf.exp(x)\n",
+    "def run(x):\n    return tf.exp(layers.Dense(2)(x))\n",
+    "def run(x):\n    return other.run(x)\n",
+    "def run(x):\n    return int(tf.shape(x)[0])\n",
+    "def run(x):\n    return x.map(tf.io.read_file)\n",
+    "def run(state):\n    return tf.abs(state['kept'])\n",
+    "def run(state):\n    state['kept'] = layers.Input((2,))\n",
+    "def run(x):\n    return layers.Input((2,))\n",
+    "tf.abs(other.run(layers.Input((2,))))\n",
+    "other.run(tf.ones((1, 2)))\n",
+    "tf.function(other.run)(tf.ones(2))\n",
+    "other.run(tf.data.Dataset.list_files('*').batch(2))\n",
+    "import os\nos.environ['TF_USE_LEGACY_KERAS'] = '1'\n",
+    "def broken(:\n",
+]
+FAULTY = {
+    "pyproject.toml": "",
+    "ops.py": HEADER + BODIES[0],
+    "main.py": HEADER + "import ops\nops.run(layers.Input((2,)))\n",
+}
+FOUND = ["ops.py:4 TFM101 error"]
+
+
+def some_module(dice):
+    other = dice.choice(NAMES).replace("/__init__", "").replace("/", ".")
+    text = (
+        "\n" * dice.randrange(3)
+        + f"{HEADER}import {other} as other\n"
+        + "".join(dice.sample(BODIES, dice.randint(1, 2)))
+    )
+    return text.replace(HEADER, "") if dice.random() < 0.15 else text
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_cached_runs_equal_fresh_ones_through_edits(seed, tmp_path, monkeypatch):
+    dice = random.Random(seed)
+    monkeypatch.chdir(project(tmp_path, {"pyproject.toml": "", **{f"{name}.py": some_module(dice) for name in NAMES}}))
+    settings, seen = {}, set()
+    for step in range(40):
+        path, other = (Path(f"{name}.py") for name in dice.sample(NAMES, 2))
+        action = dice.choice(["edit"] * 5 + ["rename", "delete", "settings", "version", "fix"])
+        if action == "edit" or not path.exists():
+            path.write_text(some_module(dice))
+        elif action == "rename":
+            path.replace(other)
+        elif action == "delete":
+            path.unlink()
+        elif action == "settings":
+            settings = dice.choice(
+                [{}, {"keras_version": 2}, {"keras_ops": True}, {"assume_keras_tensors": ["[ab].py"]}]
+            )
+        elif action == "version":
+            monkeypatch.setattr(cache, "_installation", lambda step=step: bytes([step]))
+        targets = path if path.exists() and dice.random() < 0.3 else "."
+        command = api.fix if action == "fix" else api.check
+        cached, fresh = (command(targets, api.Options(no_cache=off, **settings)) for off in (False, True))
+        assert cached == fresh
+        seen.update(it.code for it in fresh.diagnostics)
+    assert seen
+
+
+@pytest.fixture
+def analysed(monkeypatch):
+    """The names of the files that are analysed from now on."""
+    names, analyse = [], units.Library.analyse
+    monkeypatch.setattr(
+        units.Library, "analyse", lambda self, path: names.append(Path(path).name) or analyse(self, path)
+    )
+    return names
+
+
+def test_only_what_an_edit_can_reach_is_analysed_again(tmp_path, analysed):
+    project(tmp_path, {**FAULTY, "alone.py": HEADER, "plain.py": "x = 1\n"})
+    for edited, expected in [
+        (None, ["alone.py", "main.py", "ops.py"]),
+        (None, []),
+        ("main.py", ["main.py"]),
+        ("ops.py", ["main.py", "ops.py"]),
+        ("plain.py", []),
+    ]:
+        if edited:
+            (tmp_path / edited).write_text((tmp_path / edited).read_text() + "# edited\n")
+        analysed.clear()
+        assert places(check(tmp_path, no_cache=False)) == FOUND
+        assert analysed == expected
+
+
+class Bomb:
+    def __reduce__(self):
+        return os.mkdir, ("exploded",)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data[:-1] + b"!", lambda data: pickle.dumps(Bomb())],
+    ids=["empty", "cut", "changed", "pickle"],
+)
+def test_damaged_entries_are_ignored(damage, tmp_path, monkeypatch):
+    monkeypatch.chdir(project(tmp_path, FAULTY))
+    check(".", no_cache=False)
+    for entry in Path(".tfmigrate_cache").iterdir():
+        entry.write_bytes(damage(entry.read_bytes()))
+    assert places(check(".", no_cache=False)) == FOUND
+    assert not Path("exploded").exists()
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
+    project(tmp_path, {**FAULTY, ".tfmigrate_cache": "a file is in the way, which stops root too"})
+    assert places(check(tmp_path, no_cache=False)) == FOUND
+
+
+def test_parallel_runs_share_a_cache_that_git_ignores(tmp_path):
+    git(project(tmp_path, FAULTY), "init")
+    command = [COMMAND, "check", "--output-format", "json"]
+    runs = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, env=environment()) for _ in range(4)]
+    assert len({run.communicate()[0] for run in runs}) == 1
+    assert [it["path"] for it in findings(tmp_path)] == ["ops.py"]
+    assert (tmp_path / ".tfmigrate_cache" / "index").exists()
+    assert b"cache" not in git(tmp_path, "status", "--porcelain")

@@ -1,0 +1,31 @@
+import os
+
+from support.programs import HEADER, check, project
+from tfmigrate.engine import project as engine_project
+from tfmigrate.engine import workers
+
+
+def shout(name):
+    if name == "dies":
+        os._exit(1)
+    return name.upper() if name != "raises" else 1 / 0
+
+
+def test_a_dying_worker_costs_one_file():
+    names = [f"file{n}" for n in range(30)]
+    results = dict(workers.for_each(shout, [*names[:11], "dies", *names[11:], "raises"], 2))
+    assert results.pop("dies") == workers.Crash("its worker process died")
+    assert "ZeroDivisionError" in results.pop("raises").cause
+    assert results == {name: name.upper() for name in names}
+
+
+def test_findings_do_not_depend_on_the_number_of_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(engine_project, "_CODE_WORTH_A_PROCESS", 1)
+    files = {
+        f"m{n}.py": f"{HEADER}import m{(n + 1) % 9} as m\ndef f(x):\n    return tf.exp(x)\nm.f(layers.Input((2,)))\n"
+        for n in range(9)
+    }
+    project(tmp_path, files)
+    alone, together = (check(tmp_path, jobs=jobs) for jobs in (1, 3))
+    assert alone == together
+    assert len(alone.diagnostics) == 9
