@@ -8,7 +8,7 @@ from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, AttributeRead, Call, ClassDefinition, Fact, Facts
 from tfmigrate.analysis.library import keras_objects
 from tfmigrate.analysis.state import Module
-from tfmigrate.analysis.values import Class, Function, Instance, Role, Symbol, Unknown, Value
+from tfmigrate.analysis.values import Class, Function, Instance, Role, Symbol, Tensor, Unknown, Value
 from tfmigrate.findings import Extent
 
 LAYERS: tuple[Role, ...] = ("layer", "model")
@@ -94,6 +94,14 @@ def where_written(call: Call, argument: Argument) -> tuple[Call, Argument]:
     created = call.receiver.created if type(call.receiver) is Instance and call.method == "__init__" else None
     given = created.argument(None, argument.keyword) if created and argument.keyword else None
     return (created, given) if created and given and not argument.node else (call, argument)
+
+
+def origin_of(tensor: Tensor) -> object:
+    """What tells the tensors of one functional model from another's: the `Input` that they come from."""
+    trail = tensor.trail
+    while trail and trail.previous:
+        trail = trail.previous
+    return trail.node if trail else tensor
 
 
 def parent_of(module: Module, node: nodes.Node) -> nodes.Node:

@@ -30,11 +30,11 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts, Operation
 from tfmigrate.analysis.library import keras_objects
-from tfmigrate.analysis.values import Instance, Tensor, Trail, keras_tensor_in, tensors_in
+from tfmigrate.analysis.values import Instance, Trail, keras_tensor_in, tensors_in
 from tfmigrate.findings import Companion, Finding, Fix, finding
 from tfmigrate.registry import rule
 
-from . import _paths, _saving
+from . import _keras, _paths, _saving
 from ._paths import H5
 
 
@@ -66,16 +66,14 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 def _operation_in(facts: Facts, model: Instance) -> Operation | None:
     """An operator applied to a tensor that comes from one of the model's inputs."""
     inputs = model.store.get(keras_objects.INPUTS)
-    origins = {_origin(tensor) for tensor in tensors_in(inputs)} if inputs else set()
+    origins = {_keras.origin_of(tensor) for tensor in tensors_in(inputs)} if inputs else set()
     for operation in facts.of(Operation):
         tensor = keras_tensor_in(operation.left.value, operation.right.value)
-        if tensor and not tensor.is_likely and _origin(tensor) in origins and operation.operator not in ("in", "=="):
+        if (
+            tensor
+            and not tensor.is_likely
+            and _keras.origin_of(tensor) in origins
+            and operation.operator not in ("in", "==")
+        ):
             return operation
     return None
-
-
-def _origin(tensor: Tensor) -> object:
-    trail = tensor.trail
-    while trail and trail.previous:
-        trail = trail.previous
-    return trail.node if trail else tensor

@@ -5,6 +5,7 @@
 | `padding` of a pooling layer | `"SAME"` | `"same"` |
 | `units`, `filters` | `width / 2` | `int(width / 2)` |
 | `axis` of `BatchNormalization` | `[3]` | `3` |
+| `output_shape` of `Lambda` | a list | a tuple |
 | `learning_rate` | `1` | `1.0` |
 | `reduction` of a loss | `Reduction.AUTO` | `Reduction.SUM_OVER_BATCH_SIZE` |
 | `layers` of `Sequential` | one layer | a list |
@@ -98,6 +99,17 @@ def _reduction(call: Call, argument: Argument) -> Repair | None:
     return None
 
 
+def _output_shape(call: Call, argument: Argument) -> Repair | None:
+    shape = argument.value
+    if (
+        type(shape) is not Items
+        or shape.kind != "list"
+        or not any(type(it) in (Const, Python) for it in shape.items or ())
+    ):
+        return None
+    return "must be a tuple", edits.surround(call.module, argument.node.value, "tuple(", ")") if argument.node else ()
+
+
 def _layers(call: Call, argument: Argument) -> Repair | None:
     if not _keras.is_keras3(argument.value, *_keras.LAYERS):
         return None
@@ -111,6 +123,7 @@ _CHECKS: tuple[tuple[str, int | None, str, Callable[[Call, Argument], Repair | N
     (r"layers\.BatchNormalization", 0, "axis", _axis),
     (r"optimizers\.[A-Z]\w+", 0, "learning_rate", _rate),
     (r"losses\.[A-Z]\w+", None, "reduction", _reduction),
+    (r"layers\.Lambda", 1, "output_shape", _output_shape),
     (r"Sequential", 0, "layers", _layers),
 )
 _CALLEES = re.compile("|".join(rf"(?P<{keyword}>keras\.{pattern})" for pattern, _, keyword, _ in _CHECKS))

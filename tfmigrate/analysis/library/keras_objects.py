@@ -9,7 +9,7 @@ from tfmigrate.analysis.library import building, keras_calls, tensors
 from tfmigrate.analysis.library.handlers import handles
 from tfmigrate.analysis.naming import symbol
 from tfmigrate.analysis.shapes import Dim, Shape
-from tfmigrate.analysis.state import Frame, Mode
+from tfmigrate.analysis.state import EAGER, Frame, Mode
 from tfmigrate.analysis.values import (
     TRUE,
     UNKNOWN,
@@ -18,6 +18,7 @@ from tfmigrate.analysis.values import (
     Items,
     Kind,
     Method,
+    Python,
     Role,
     StaticShape,
     Symbol,
@@ -32,6 +33,8 @@ from tfmigrate.analysis.values import (
 INPUTS, OUTPUTS, LAYERS, OPTIMIZER, FUNCTION = "(inputs)", "(outputs)", "(layers)", "(optimizer)", "(function)"
 # A layer remembers the Sequential model that it is in, and whether it opens one that has no input yet.
 SEQUENCE, OPENS_SEQUENCE = "(sequence)", "(opens sequence)"
+RATE = "(rate)"
+"""What the function of a LearningRateScheduler returns."""
 KERAS_VARIABLE = ("Keras variable",)
 """The mark of a variable that Keras made, which in Keras 3 is no `tf.Variable`."""
 
@@ -91,6 +94,9 @@ def _initialize(frame: Frame, call: Call, instance: Instance) -> None:
         if name == "keras.layers.Lambda":
             frame.run.write(instance.store, FUNCTION, call.value(0, "function") or UNKNOWN)
         keras_calls.trace_activation(frame, call, instance)
+    elif name == "keras.callbacks.LearningRateScheduler":
+        rate = calls.call_back(frame, call.node, call.first(), [Python("int"), Python("float")], EAGER)
+        frame.run.write(instance.store, RATE, rate)
 
 
 def _add_layer(frame: Frame, call: Call, model: Instance, layer: Value) -> None:
@@ -236,7 +242,8 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
         frame.run.write(instance.store, OPTIMIZER, call.value(0, "optimizer") or UNKNOWN)
         return keras_calls.compile_model(frame, call, instance)
     elif role == "model" and name in keras_calls.STEPS:
-        return keras_calls.run_model(frame, call, instance)
+        keras_calls.run_model(frame, call, instance)
+        return _like(frame, instance, "keras.callbacks.History", "callback") if name == "fit" else UNKNOWN
     elif role in ("layer", "model") and name == "build":
         return UNKNOWN
     elif role == "other":
