@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
@@ -65,8 +66,20 @@ def reads(facts: Facts, *names: str) -> Iterator[tuple[AttributeRead, nodes.Attr
     """Where one of these attributes of a Keras 3 object is read."""
     for read in facts.of(AttributeRead):
         if read.name in names and type(read.base) is Instance and type(read.node) is nodes.Attribute:
-            if is_keras3(read.base, read.base.role) and not read.context.is_guarded:
+            if is_keras3(read.base, read.base.role) and not read.context.is_guarded and not _is_probed(read, read.node):
                 yield read, read.node, read.base
+
+
+def _is_probed(read: AttributeRead, node: nodes.Attribute) -> bool:
+    """Whether the code first tests for the attribute, or that an object which is only known as a layer is a model."""
+    owner = re.escape(read.text(node.base))
+    tests = [rf"hasattr\({owner}, *.{read.name}.\)"]
+    tests += [rf"isinstance\({owner}, [^:]*(Model|Sequential)"] * is_keras3(read.base, "layer")
+    return any(
+        re.search("|".join(tests), read.text(outer.test))
+        for outer in nodes.ancestors(read.module.tree, node.start, node.end)
+        if isinstance(outer, nodes.Branch | nodes.Conditional)
+    )
 
 
 def subclasses(facts: Facts, *roles: Role) -> Iterator[ClassDefinition]:

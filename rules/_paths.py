@@ -73,7 +73,7 @@ def paths(call: Call, position: int, *keywords: str) -> Iterator[Path]:
 
 
 def _text_of(part: Value) -> str:
-    if part is strings.TEMPORARY_DIRECTORY:
+    if part is strings.TEMPORARY_DIRECTORY or _keras.library_of(part) == "tempfile.TemporaryDirectory":
         return _TEMPORARY
     if type(part) is Const:
         return str(part.value)
@@ -88,6 +88,13 @@ def file_mentions(facts: Facts) -> Iterator[Path]:
     """Paths that the code tests, lists, copies or deletes as files."""
     for call in facts.calls_to(*_TAKES_FILE):
         yield from (path for path in paths(call, 0) if path.is_ending_known)
+
+
+def is_looked_into(facts: Facts, path: Path) -> bool:
+    """Whether the code expects the files of a SavedModel under the path."""
+    inside = (f"{path.text.rstrip('/')}/{name}" for name in ("saved_model.pb", "variables"))
+    mentioned = [it.text for call in facts.calls_to(*_TAKES_FILE, *_TAKES_DIRECTORY) for it in paths(call, 0)]
+    return any(text.startswith(name) for name in inside for text in mentioned)
 
 
 def is_also_directory(facts: Facts, path: Path) -> bool:
@@ -124,6 +131,7 @@ def with_ending(facts: Facts, path: Path, old: str, new: str) -> tuple[Edit, ...
     if old or node is None:
         return None
     module, value = path.call.module, node.value
+    new = f"/model{new}" if path.ends_with(_TEMPORARY) else new
     text = module.text(value)
     if type(value) is nodes.Text and text[-1] in "\"'":
         return (edits.insert(module, value.start + len(text.rstrip("\"'")), new),)

@@ -84,6 +84,11 @@ def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
         source = f'def {last}({parameters}):\n    """As in TensorFlow Addons."""\n    return {result}\n'
         source = f'@{edits.KERAS}.utils.register_keras_serializable("Addons")\n' + source
         return with_helper(module, node, last, source.replace("tf.", f"{edits.TF}."), "define the activation here")
+    if name == "layers.GELU" and (made := _keras.call_of(module, node)) and not made.arguments:
+        text = f"{edits.KERAS}.layers.Activation({edits.defined('approximate_gelu')})"
+        return Fix(
+            "use an Activation", (edits.replace(module, made, text),), definitions=(("approximate_gelu", _GELU),)
+        )
     equivalent = successors["addons"].get(name)
     if equivalent is None:
         return None

@@ -1,8 +1,8 @@
-"""A `Lambda` layer uses its input as indices.
+"""A `Lambda` layer needs an input that is not a float.
 
 Keras 3 finds a `Lambda`'s output shape by calling the function on floats, whatever the real dtype is, and ops that need
-integers then fail. The fix casts the indices, which changes nothing when the model runs. A `Lambda` over strings gets
-`dtype="string"`.
+integers then fail. The fix casts the indices, which changes nothing when the model runs. Where the function needs the
+input's own dtype throughout, as for strings or bitwise ops, the fix gives the layer that `dtype`.
 
 ## Example
 
@@ -28,10 +28,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
-from tfmigrate.analysis.facts import Call, Facts
+from tfmigrate.analysis.facts import Argument, Call, Fact, Facts, Operation
 from tfmigrate.analysis.library import keras_objects, tensors
 from tfmigrate.analysis.state import Frame
-from tfmigrate.analysis.values import Function, Kind, Tensor, keras_tensor_in, leaves, tensors_in
+from tfmigrate.analysis.values import Function, Kind, Tensor, Value, keras_tensor_in, leaves, tensors_in
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
@@ -43,6 +43,7 @@ _INDICES = {
     **dict.fromkeys(("tf.gather", "tf.gather_nd", "keras.backend.gather"), (1, "indices")),
     "tf.nn.embedding_lookup": (1, "ids"),
 }
+_NOT_FOR_FLOATS = ("tf.strings.", "tf.io.", "tf.bitwise.", "tf.logical_", "tf.bincount")
 _MAKE_INTEGERS = (
     "cast",
     "argmax",
@@ -68,12 +69,14 @@ def check(facts: Facts) -> Iterator[Finding]:
         if all(tensors.is_float(tensor.dtype) for tensor in tensors_in(call.first())) and not _has_unknown(call):
             continue
         changes = [edit for op in facts.calls_to(*_INDICES) for edit in _cast(op, function)]
+        dtypes = {tensor.dtype for tensor in tensors_in(call.first())}
+        dtype = dtypes.pop() if len(dtypes) == 1 and not _has_unknown(call) else None
         if changes:
             fix = Fix("cast the indices", tuple(dict.fromkeys(changes)))
             yield finding(made, "Keras 3 traces this Lambda with floats, but it needs integers", fix=fix)
-        elif _needs_strings(facts, function, call):
-            message = "Keras 3 traces this Lambda with floats, but it needs strings"
-            yield finding(made, message, fix=_over_strings(made, call), advice="pass output_shape=")
+        elif dtype and made.syntax and _needs_own_dtype(facts, function, dtype):
+            fix = Fix(f"trace it with {dtype}", (edits.add_argument(made.module, made.syntax, f'dtype="{dtype}"'),))
+            yield finding(made, f"Keras 3 traces this Lambda with floats, but it needs {dtype}", fix=fix)
 
 
 def _has_unknown(call: Call) -> bool:
@@ -82,36 +85,43 @@ def _has_unknown(call: Call) -> bool:
 
 def _cast(op: Call, function: Function) -> tuple[Edit, ...]:
     indices = op.argument(*_INDICES[op.name])
-    if (
-        not indices
-        or not indices.node
-        or type(indices.value) is not Tensor
-        or not _is_input(op, indices.value, function)
-    ):
+    if not indices or not indices.node or type(indices.value) is not Tensor or not _is_input(op, indices, function):
         return ()
     dtype = indices.value.dtype if indices.value.dtype in ("int32", "int64") else "int64"
     return edits.surround(op.module, indices.node.value, f"{edits.TF}.cast(", f', "{dtype}")')
 
 
-def _is_input(op: Call, indices: Tensor, function: Function) -> bool:
-    """Whether the op runs in the function, and nothing on the way can have made integers of floats."""
+def _is_input(op: Call, indices: Argument, function: Function) -> bool:
+    """Whether the op runs in the function, and nothing before it can have made integers of floats."""
+    assert indices.node is not None and type(indices.value) is Tensor
     frame: Frame | None = op.frame
     while frame and frame.function:
-        if any(type(it) is nodes.Attribute and it.name in _MAKE_INTEGERS for it in nodes.walk(frame.function.node)):
+        if _converts(frame.function, indices.node.end if frame is op.frame else frame.function.node.end):
             return False
         if frame.function is function:
-            return indices.kind is Kind.SYMBOLIC and indices.content is None
+            return indices.value.kind is Kind.SYMBOLIC and indices.value.content is None
         frame = frame.caller
     return False
 
 
-def _needs_strings(facts: Facts, function: Function, call: Call) -> bool:
-    return any(tensor.dtype == "string" for tensor in tensors_in(call.first())) and any(
-        op.frame.function is function for op in facts.calls_under("tf.strings.", "tf.io.")
+def _converts(function: Function, before: int) -> bool:
+    return any(
+        type(it) is nodes.Call and it.end <= before and getattr(it.function, "name", "") in _MAKE_INTEGERS
+        for it in nodes.walk(function.node)
     )
 
 
-def _over_strings(made: Call, call: Call) -> Fix | None:
-    if made.syntax is None or any(tensor.dtype != "string" for tensor in tensors_in(call.first())):
-        return None
-    return Fix("trace it with strings", (edits.add_argument(made.module, made.syntax, 'dtype="string"'),))
+def _needs_own_dtype(facts: Facts, function: Function, dtype: str) -> bool:
+    """Whether the function does to its input what cannot be done to floats."""
+    ops = [op for op in facts.calls_under(*_NOT_FOR_FLOATS) if op.frame.function is function]
+    uses: list[tuple[Fact, list[Value]]] = [(op, op.values) for op in ops]
+    for operation in facts.of(Operation):
+        operands = [operation.left.value, operation.right.value]
+        is_fixed = any(it.kind is Kind.EAGER and it.dtype == dtype for it in tensors_in(*operands))
+        if operation.frame.function is function and (is_fixed or operation.operator in ("&", "|", "^")):
+            uses.append((operation, operands))
+    return any(
+        any(it.kind is Kind.SYMBOLIC and it.dtype == dtype for it in tensors_in(*values))
+        and not _converts(function, use.node.end)
+        for use, values in uses
+    )

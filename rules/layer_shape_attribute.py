@@ -53,7 +53,7 @@ def END_shape_of(layer):
 def check(facts: Facts) -> Iterator[Finding]:
     for read, node, layer in _keras.reads(facts, "input_shape", "output_shape"):
         is_own = any(f".{read.name} =" in cls.module.text(cls.node) for cls in (layer.cls.lineage if layer.cls else ()))
-        if layer.role == "layer" and not is_own and "hasattr" not in read.text(read.statement):
+        if layer.role == "layer" and not is_own:
             yield finding(read, f"a layer has no {read.name} in Keras 3", fix=_fix(read, node, layer))
 
 

@@ -20,6 +20,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts
+from tfmigrate.analysis.values import options
 from tfmigrate.findings import Finding, finding
 from tfmigrate.registry import rule
 
@@ -36,7 +37,8 @@ def check(facts: Facts) -> Iterator[Finding]:
     for path in (*models, *weights):
         if not path.is_ending_known or path.ends_with(*_READABLE) or "://" in path.text:
             continue
-        if any(path.may_be(other) for other in saved):
+        # One of several may be a word such as "imagenet", which never gets here.
+        if len(options(path.argument.value)) > 1 or any(path.may_be(other) for other in saved):
             continue
         if path in models:
             message = "Keras 3 cannot load a SavedModel directory"
@@ -45,6 +47,6 @@ def check(facts: Facts) -> Iterator[Finding]:
             message, advice = "Keras 3 cannot load a TensorFlow checkpoint", _CONVERT
         is_certain = _keras.is_proven(path.call) or not path.call.method
         yield finding(path.call, message, is_certain=is_certain, advice=advice)
-    for call in _keras.model_methods(facts, "load_weights"):
+    for call in _keras.model_methods(facts, "load_weights") if not saved else ():
         if call.syntax and call.syntax.arguments and "latest_checkpoint(" in call.text(call.syntax.arguments[0]):
             yield finding(call, "Keras 3 cannot load a TensorFlow checkpoint", advice=_CONVERT)

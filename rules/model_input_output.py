@@ -1,8 +1,8 @@
 """A model's `input` or `output` is not what it was in Keras 2.
 
 A `Sequential` model has neither until it has been called on a KerasTensor. A functional model that was given a list of
-one tensor, as in `outputs=[y]`, now returns that list, where Keras 2 returned the tensor. The fix writes `inputs[0]`
-or `outputs[0]`.
+one tensor, as in `outputs=[y]`, now returns that list, where Keras 2 returned the tensor; and the `input` of its
+first layer is an empty list. The fix writes `inputs[0]` or `outputs[0]`.
 
 ## Example
 
@@ -48,11 +48,23 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             if not _was_called_symbolically(facts, model):
                 message = f"a Sequential model has no {read.name} in Keras 3 until it is called"
                 yield finding(read, message, fix=fix, advice=fix.title)
+        elif owner := _owner_of_input_layer(read, node, model):
+            whole = Fix("use inputs[0]", (edits.replace(read.module, node, f"{owner}.inputs[0]"),))
+            yield finding(read, "an InputLayer's input is an empty list in Keras 3", fix=whole)
         elif count == 1 and _is_used_as_tensor(facts, read, node):
             message = f"the model was given a list of one {read.name}, and Keras 3 returns that list"
             yield finding(read, message, fix=fix, advice=fix.title)
         elif count and count > 1:
             yield veto(read, f"the line also runs for a model with several {read.name}s")
+
+
+def _owner_of_input_layer(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> str | None:
+    """The text of `model` in `model.layers[0].input`, if that is a functional model."""
+    owner, text = layer.store.get(keras_objects.OWNER), read.text(node)
+    is_functional = type(owner) is Instance and (
+        keras_objects.INPUTS in owner.store or _keras.library_of(owner).startswith("keras.applications.")
+    )
+    return text.removesuffix(".layers[0].input") if is_functional and text.endswith(".layers[0].input") else None
 
 
 def _was_called_symbolically(facts: Facts, model: Instance) -> bool:

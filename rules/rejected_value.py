@@ -34,8 +34,8 @@ from collections.abc import Callable, Iterator
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts, SymbolUse
-from tfmigrate.analysis.values import Const, Items, Python, Symbol, constant, options
-from tfmigrate.findings import Companion, Edit, Finding, Fix, finding
+from tfmigrate.analysis.values import Const, Items, Python, constant, options
+from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
 
@@ -91,8 +91,6 @@ def _rate(call: Call, argument: Argument) -> Repair | None:
 
 def _reduction(call: Call, argument: Argument) -> Repair | None:
     for value in options(argument.value):
-        if type(value) is Symbol and value.name == _AUTO:
-            return "cannot be AUTO", ()
         if type(value) is Const and value.value == "auto" and value.module and value.node:
             text = value.module.text(value.node).replace("auto", "sum_over_batch_size")
             return 'cannot be "auto"', (edits.replace(value.module, value.node, text),)
@@ -140,7 +138,7 @@ _BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHEC
         "Invalid value for argument `reduction`",
     ],
 )
-def check(facts: Facts) -> Iterator[Finding | Companion]:
+def check(facts: Facts) -> Iterator[Finding]:
     for name, call in _keras.functions(facts, "keras."):
         keyword = found.lastgroup if (found := _CALLEES.fullmatch(name)) else None
         if keyword is None:
@@ -150,17 +148,16 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         site, argument = _keras.where_written(call, given) if given else (call, None)
         if argument and (repair := test(site, argument)):
             problem, changes = repair
-            link = _AUTO if problem.endswith("AUTO") else None
             yield finding(
                 site,
                 f"{keyword} {problem} in Keras 3",
                 at=argument.node,
                 is_certain=len(options(argument.value)) == 1,
-                fix=Fix("convert it as Keras 2 did", changes) if changes or link else None,
+                fix=Fix("convert it as Keras 2 did", changes) if changes else None,
                 advice="convert it before the call",
-                link=link,
             )
-    # A symbol does not remember where it was written, so each place offers its edit.
     for use in facts.of(SymbolUse):
         if use.symbol.name == _AUTO and type(use.node) is nodes.Attribute and not use.symbol.is_keras2:
-            yield Companion(_AUTO, (edits.replace(use.module, _keras.name_in(use.node), "SUM_OVER_BATCH_SIZE"),))
+            if not use.context.is_guarded and type(_keras.parent_of(use.module, use.node)) is not nodes.Chain:
+                change = edits.replace(use.module, _keras.name_in(use.node), "SUM_OVER_BATCH_SIZE")
+                yield finding(use, "reduction cannot be AUTO in Keras 3", fix=Fix("write what it stood for", (change,)))

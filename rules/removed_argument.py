@@ -62,7 +62,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     f"{name.rpartition('.')[2]} takes no {argument.keyword}= in Keras 3",
                     at=at,
                     is_certain=_keras.is_proven(call) or not call.method,
-                    fix=None if site.is_indirect else _fix(site, written, entry),
+                    fix=None if site.is_indirect and not site.method else _fix(site, written, entry),
                     advice=entry.get("advice", "remove it"),
                 )
             elif _signatures.has_variable_callee(call, name):

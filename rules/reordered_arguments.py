@@ -52,7 +52,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         yield finding(
             call,
             f"Keras 3 has another parameter of {name.rpartition('.')[2]} in the place of {parameters[0]}",
-            fix=Fix(f"write {keywords}", changes) if changes and not call.is_indirect else None,
+            fix=Fix(f"write {keywords}", changes) if changes and (call.method or not call.is_indirect) else None,
             advice=f"write {keywords}",
         )
 

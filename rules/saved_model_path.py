@@ -35,12 +35,12 @@ import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
-from tfmigrate.analysis.facts import Facts
-from tfmigrate.findings import Companion, Finding, Fix, finding
+from tfmigrate.analysis.facts import Call, Facts
+from tfmigrate.findings import Companion, Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
 
-from . import _paths, _saving
+from . import _keras, _paths, _saving
 from ._paths import H5, Path
 from ._saving import Save
 
@@ -66,6 +66,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
     for save in saves:
         path, call = save.path, save.path.call
         is_loaded, is_served = (any(path.may_be(other) for other in group) for group in (loads, served))
+        is_served = is_served or _paths.is_looked_into(facts, path)
         is_directory = not save.is_checkpoint and save.format_name not in ("h5", "keras")
         is_meant_to_serve = (
             not path.is_ending_known or _FOR_SERVING.search(path.text) or call.argument(None, "signatures")
@@ -91,6 +92,19 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 yield Companion(f"export {path.key}", None, "Keras loads this directory elsewhere")
     for path in served:
         yield Companion(path.key, None, "the directory is also read as a SavedModel")
+        if path.call.name == "tf.saved_model.load" and (changes := _through_endpoint(path.call)):
+            yield Companion(f"export {path.key}", changes)
+
+
+def _through_endpoint(load: Call) -> tuple[Edit, ...]:
+    """What `export` writes cannot be called itself."""
+    module, statement = load.module, load.statement
+    loaded = [load.node]
+    if type(statement) is nodes.Assign and statement.value is load.node:
+        scope, name = load.frame.function.node if load.frame.function else module.tree, load.text(statement.targets[0])
+        calls = [it for it in nodes.walk(scope) if type(it) is nodes.Call and it.start > statement.end]
+        loaded = [it.function for it in calls if load.text(it.function) == name]
+    return tuple(sorted(edits.insert(module, it.end, ".serve") for it in loaded if _keras.call_of(module, it)))
 
 
 def _fails(save: Save) -> bool:

@@ -26,7 +26,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
-from tfmigrate.analysis.values import Const, Items, Python, StaticShape, Unknown, Value, options
+from tfmigrate.analysis.values import Const, Items, Python, StaticShape, Value, options
 from tfmigrate.findings import Companion, Finding, Fix, finding, veto
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
@@ -47,7 +47,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         if argument is None:
             continue
         choices, node = options(argument.value), argument.node
-        is_written_as_number = node is not None and type(argument.value) is Unknown and _is_number(call, node.value)
+        is_written_as_number = node is not None and _is_number(call, node.value)
         if any(type(choice) in (Items, StaticShape) for choice in choices) or _is_used_as_sequence(call, node):
             if node and type(node.value) is not nodes.Display:
                 yield veto(call, "the line is also given a whole shape", node)

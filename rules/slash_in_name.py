@@ -26,7 +26,7 @@ head = model.get_layer("head_dense")
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
@@ -62,8 +62,14 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 if module.path not in keyed:
                     keyed[module.path] = [(module, key) for key in _keys(module)]
                 repeats = re.compile(rf"(val_)?{re.escape(name)}(_\w+)?").fullmatch
-                changes = tuple(_respelled(*key) for key in keyed[module.path] if repeats(str(key[1].value)))
+                changes = tuple(_respelled(*key) for key in keyed[module.path] if _refers(*key, name, repeats))
                 yield from [Companion(site_link(call.module.path, (at.start, at.end)), changes)] * bool(changes)
+
+
+def _refers(module: Module, literal: nodes.Literal, name: str, repeats: Callable[[str], object]) -> bool:
+    """Whether the string repeats the name, or is a part of it that is tested against a `.name`."""
+    line = module.code[edits.line_start(module.code, literal.start) : edits.line_end(module.code, literal.end)]
+    return bool(repeats(str(literal.value)) or (str(literal.value) in name and ".name" in line))
 
 
 def _names(facts: Facts) -> Iterator[tuple[Call, Argument, bool]]:
@@ -114,13 +120,17 @@ def _is_only_name(call: Call, argument: nodes.Argument, module: Module, literal:
         return False
     if _keras.covers(argument, literal):
         return True
-    around = nodes.ancestors(module.tree, literal.start, literal.end)
-    statement = next((it for it in reversed(around) if type(it) is nodes.Assign), None)
-    if statement is None or type(target := statement.targets[0]) is not nodes.Name:
+    *around, _ = nodes.ancestors(module.tree, literal.start, literal.end)
+    scopes = [it for it in around if isinstance(it, nodes.Tree | nodes.Function)]
+    statement = next((it for it in reversed(around) if isinstance(it, nodes.Assign | nodes.Return)), None)
+    if type(statement) is nodes.Assign and type(target := statement.targets[0]) is nodes.Name:
+        holder, scope = target.id, scopes[-1]
+    elif type(statement) is nodes.Return and type(function := scopes[-1]) is nodes.Function:
+        holder, scope = function.name, scopes[-2]
+    else:
         return False
-    scope = next((it for it in reversed(around) if type(it) is nodes.Function), module.tree)
-    uses = [it for it in nodes.walk(scope) if type(it) is nodes.Name and it.id == target.id]
-    return all(_names_something(module, nodes.ancestors(scope, use.start, use.end)) for use in uses)
+    uses = [it for it in nodes.walk(scope) if type(it) is nodes.Name and it.id == holder]
+    return bool(uses) and all(_names_something(module, nodes.ancestors(scope, use.start, use.end)) for use in uses)
 
 
 def _names_something(module: Module, around: list[nodes.Node]) -> bool:
@@ -154,6 +164,12 @@ def _keys(module: Module) -> Iterator[nodes.Literal]:
             places = node.indices
         elif type(node) is nodes.Argument and node.keyword == "monitor":
             places = (node.value,)
-        elif type(node) is nodes.Chain and node.kind == "comparison" and re.search(r"\.name\b", module.text(node)):
+        elif (
+            type(node) is nodes.Call
+            and re.search(r"\.name\.(starts|ends)with$", module.text(node.function))
+            or type(node) is nodes.Chain
+            and node.kind == "comparison"
+            and re.search(r"\.name\b", module.text(node))
+        ):
             places = tuple(nodes.walk(node))
         yield from (it for it in places if type(it) is nodes.Literal and "/" in str(it.value))

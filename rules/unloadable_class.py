@@ -5,7 +5,7 @@ class has to be registered or passed in `custom_objects`. And where the class ha
 `trainable` and `dtype` to its constructor, which Keras 2 did not.
 
 This is reported where the project both saves and loads a model. The fix registers the class, and hands `**kwargs` on to
-the base class.
+the base class. A `Lambda` layer around a `lambda` loads only with `safe_mode=False`; that fix is unsafe.
 
 ## Example
 
@@ -54,7 +54,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.library import keras_objects
-from tfmigrate.analysis.values import Class, Instance, Value, keras_tensor_in, tensors_in
+from tfmigrate.analysis.values import Class, Function, Instance, Value, keras_tensor_in, tensors_in
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
@@ -71,7 +71,13 @@ def check(facts: Facts) -> Iterator[Finding]:
         load = next((path.call for path in loads if path.may_be(save.path)), None)
         if load is None or type(save.model) is not Instance:
             continue
-        for cls in dict.fromkeys(it.cls for it in _parts(facts, save.model) if it.cls):
+        parts = list(_parts(facts, save.model))
+        if any(map(_holds_lambda, parts)) and load.syntax and not load.argument(3, "safe_mode") and not load.is_open:
+            added = edits.add_argument(load.module, load.syntax, "safe_mode=False")
+            fix = Fix("allow it", (added,), "loading then runs code from the file, so the file must be trusted", True)
+            at = load.syntax.function
+            yield finding(load, "Keras 3 refuses to load a Lambda layer's code by default", at=at, fix=fix)
+        for cls in dict.fromkeys(it.cls for it in parts if it.cls):
             evidence = [save.path.call.frame.trail(save.path.call.node, "the model is saved there")]
             if not _is_registered(cls, load):
                 decorator = edits.insert_before(
@@ -103,6 +109,11 @@ def _parts(facts: Facts, model: Instance) -> Iterator[Instance]:
     for layer, call in _keras.layer_calls(facts):
         if (tensor := keras_tensor_in(call.first())) and _keras.origin_of(tensor) in origins:
             yield layer
+
+
+def _holds_lambda(layer: Instance) -> bool:
+    function = layer.store.get(keras_objects.FUNCTION)
+    return type(function) is Function and not function.node.name
 
 
 def _is_registered(cls: Class, load: Call) -> bool:

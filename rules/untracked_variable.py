@@ -1,7 +1,8 @@
-"""A layer or model keeps a trainable `tf.Variable`.
+"""A layer or model keeps a `tf.Variable`.
 
 Keras 3 tracks only its own variables. A `tf.Variable` is silently left out of `trainable_weights`, so it is neither
-trained nor saved. The fix creates the variable with `add_weight`, with the same initial value.
+trained nor saved. The fix creates the variable with `add_weight`, with the same initial value. One that is not
+trainable is reported only where weights are saved or read.
 
 ## Example
 
@@ -55,6 +56,7 @@ _AUTOCAST = "under mixed precision, the weight is cast to the layer's compute dt
 def check(facts: Facts) -> Iterator[Finding]:
     if not any(facts.calls_to(*_CONSTRUCTORS)):
         return
+    is_saved = any(facts.method_calls("save", "save_weights", "get_weights", on=_keras.LAYERS))
     for write in facts.of(AttributeWrite):
         if not _keras.is_keras3(write.base, *_keras.LAYERS) or write.context.is_guarded:
             continue
@@ -63,10 +65,12 @@ def check(facts: Facts) -> Iterator[Finding]:
             if made is None or made.name not in _CONSTRUCTORS or made.frame.receiver is not write.base:
                 continue
             trainable = made.value(1, "trainable") if made.name == "tf.Variable" else None
-            if is_none(trainable) or conditions.truth(trainable or TRUE) is not False:
+            is_trainable = is_none(trainable) or conditions.truth(trainable or TRUE) is not False
+            if is_trainable or is_saved:
                 yield finding(
                     made,
-                    "Keras 3 does not track a tf.Variable, so this one is neither trained nor saved",
+                    "Keras 3 does not track a tf.Variable, so this one is "
+                    + ("neither trained nor saved" if is_trainable else "not saved"),
                     is_silent=True,
                     fix=_fix(made),
                     advice="create it with self.add_weight() in __init__ or build",

@@ -32,8 +32,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.facts import Facts
+from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.findings import Companion, Finding, Fix, finding
+from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
 
 from . import _keras, _paths, _saving
@@ -64,11 +65,20 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             advice=f"save to a path that ends in {_ENDING}, and load from it",
             link=save.path.key if _is_misnamed(save) else None,
         )
-        if not save.path.ends_with(*H5) and any(facts.calls_to("tf.train.latest_checkpoint")):
-            yield Companion(save.path.key, None, "tf.train.latest_checkpoint finds only TensorFlow checkpoints")
+        if fix and not save.path.ends_with(*H5):
+            yield from (_newest_file(it, save.path.key) for it in facts.calls_to("tf.train.latest_checkpoint"))
     for path in (*_saving.weight_loads(facts), *_paths.file_mentions(facts)):
         if path.is_ending_known and not path.ends_with(_ENDING, ".weights.json"):
             yield from _saving.following(facts, path, saves, _old_ending(path), _ENDING)
+
+
+def _newest_file(call: Call, link: str) -> Companion:
+    if call.syntax is None or len(call.arguments) != 1 or "tf.train.Checkpoint" in call.module.code:
+        return Companion(link, None, "tf.train.latest_checkpoint finds only TensorFlow checkpoints")
+    os, directory = edits.imported("os"), call.text(call.syntax.arguments[0].value)
+    files = f'{edits.imported("glob")}.glob({os}.path.join({directory}, "*{_ENDING}"))'
+    newest = f"max({files}, key={os}.path.getmtime, default=None)"
+    return Companion(link, (edits.replace(call.module, call.node, newest),))
 
 
 def _is_misnamed(save: Save) -> bool:

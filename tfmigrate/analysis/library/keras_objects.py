@@ -33,6 +33,8 @@ from tfmigrate.analysis.values import (
 INPUTS, OUTPUTS, LAYERS, OPTIMIZER, FUNCTION = "(inputs)", "(outputs)", "(layers)", "(optimizer)", "(function)"
 # A layer remembers the Sequential model that it is in, and whether it opens one that has no input yet.
 SEQUENCE, OPENS_SEQUENCE = "(sequence)", "(opens sequence)"
+OWNER = "(owner)"
+"""The other kind of model that a layer was taken from."""
 RATE = "(rate)"
 """What the function of a LearningRateScheduler returns."""
 KERAS_VARIABLE = ("Keras variable",)
@@ -60,8 +62,8 @@ def _like(frame: Frame, other: Instance | None, name: str, role: Role) -> Instan
 
 def some_layer(frame: Frame, model: Instance | None) -> Instance:
     layer = _like(frame, model, "keras.layers.Layer", "layer")
-    if model and LAYERS in model.store:
-        layer.store[SEQUENCE] = model
+    if model:
+        layer.store[SEQUENCE if LAYERS in model.store else OWNER] = model
     return layer
 
 
@@ -178,6 +180,8 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
         return known if type(known) is Tensor and known.kind is kind and not known.is_likely else tensor
     if instance.role == "model" and name == "layers":
         return run.items("list", None, some_layer(frame, instance))
+    if instance.role in ("layer", "model") and name == "metrics":
+        return run.items("list", None, _like(frame, instance, "keras.metrics.Metric", "metric"))
     if instance.role == "model" and name == "optimizer":
         return option(store.get(OPTIMIZER), Instance) or _like(
             frame, instance, "keras.optimizers.Optimizer", "optimizer"

@@ -9,7 +9,7 @@ from tfmigrate.analysis import conditions, iteration, nodes
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library.handlers import handles
 from tfmigrate.analysis.state import Frame
-from tfmigrate.analysis.values import UNKNOWN, Const, Items, Python, Value, constant
+from tfmigrate.analysis.values import UNKNOWN, Const, Items, Python, Unknown, Value, constant
 
 TEMPORARY_DIRECTORY = Python("str")
 """The part of a path that names a directory which exists, and has no file extension."""
@@ -21,6 +21,7 @@ _FOLDED_METHODS = frozenset(
 )
 _TEXT_METHODS = frozenset(("lower upper strip lstrip rstrip replace join title capitalize").split())
 _PERCENT_FIELD = re.compile(r"%(?:\(\w+\))?[-+ #0-9.]*[a-zA-Z]")
+_NUMBER_FIELD = re.compile(r"%[-+ #0-9.]*[dif]|\{[^{}]*:[0-9.]*[df]\}")
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}")
 
 
@@ -30,10 +31,17 @@ def is_text(value: Value) -> bool:
 
 def joined(frame: Frame, node: nodes.Node, parts: Sequence[Value]) -> Value:
     """A string made of parts. Each constant part still knows the literal that it came from."""
+    if type(node) is nodes.Text and len(node.parts) == len(parts):
+        parts = [_formatted(frame.module.text(it), part) for it, part in zip(node.parts, parts, strict=True)]
     flat = [inner for part in parts for inner in (part.parts if type(part) is Python and part.parts else (part,))]
     if len(flat) > _MOST_PARTS:
         flat = [*flat[:2], UNKNOWN, *flat[-2:]]
     return Python("str", None, tuple(flat), frame.module, node)
+
+
+def _formatted(field: str, value: Value) -> Value:
+    """A field's format may show that it is a number."""
+    return Python("int") if type(value) is Unknown and _NUMBER_FIELD.fullmatch(field) else value
 
 
 def text_of(value: Value | None) -> str | None:
@@ -58,7 +66,7 @@ def _filled(frame: Frame, node: nodes.Node, template: Value, field: re.Pattern[s
     for index, piece in enumerate(pieces):
         parts += [Const(piece, template.module, template.node)] * bool(piece)
         if index < len(fields):
-            parts.append(values[index] if is_plain else UNKNOWN)
+            parts.append(_formatted(fields[index], values[index] if is_plain else UNKNOWN))
     return joined(frame, node, parts)
 
 
