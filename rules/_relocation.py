@@ -34,7 +34,7 @@ def losses(facts: Facts) -> Iterator[tuple[SymbolUse, symbols.Loss]]:
 
 
 def successor_of(path: str) -> str | None:
-    loss = symbols.loss_of(path, True)
+    loss = symbols.loss_of(path, True) or symbols.loss_of(path)
     return loss.successor or symbols.bundled_helper(loss.name) if loss else None
 
 

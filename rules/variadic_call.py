@@ -72,4 +72,5 @@ def _fix(method: Function, variadic: nodes.Parameter) -> Fix | None:
     spread = [it for it in body if type(it) is nodes.Argument and method.module.text(it) == f"*{variadic.name}"]
     if sum(it.id == variadic.name for it in names) != len(spread) or any(it.id == "inputs" for it in names):
         return None
-    return Fix("name the input", tuple(edits.insert(method.module, it.start, "inputs, ") for it in (variadic, *spread)))
+    starts = (method.module.code.rindex("*", 0, variadic.start), *(it.start for it in spread))
+    return Fix("name the input", tuple(edits.insert(method.module, start, "inputs, ") for start in starts))

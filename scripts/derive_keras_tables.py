@@ -81,6 +81,7 @@ def survey() -> Survey:
     return {
         "version": importlib.import_module("keras").__version__,
         "public": {root: {name: id(value) for name, value in found.items()} for root, found in public.items()},
+        "packages": [it.name for it in pkgutil.iter_modules(importlib.import_module(ROOTS["tf"]).__path__)],
         "parameters": {name: positional_parameters(value) for name, value in callables.items()},
         "private": {path: {name: id(it) for name, it in own_names(module).items()} for path, module in private.items()},
         "reachable": {path: dir(module) for path, module in private.items()},
@@ -127,6 +128,7 @@ def public_tables(old: Survey, new: Survey) -> dict[str, Mapping[str, str]]:
         "changes": {
             "moved": " ".join(moved),
             "removed": " ".join(sorted(removed)),
+            "import_only": " ".join(sorted((keras - tf) & set(new["packages"]))),
             "added": " ".join(sorted(name for name in keras - old["public"]["tf"].keys() if "." not in name)),
             "reordered": " ".join(reorderings(old["parameters"], new["parameters"])),
         },

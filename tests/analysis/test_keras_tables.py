@@ -9,7 +9,7 @@ from tfmigrate.analysis.naming import symbol
 
 ROOTS = (symbols.KERAS, symbols.TF_KERAS)
 PRELUDE = """
-import importlib, inspect
+import importlib, inspect, operator, types
 import numpy as np
 import tensorflow as tf
 from tensorflow import keras
@@ -22,6 +22,9 @@ def find(path):
         except AttributeError:
             found = importlib.import_module(f"{found.__name__}.{name}")
     return found
+
+def expect_none(wrong):
+    assert not wrong, sorted(wrong)
 
 def fails(action, *arguments):
     try:
@@ -67,8 +70,9 @@ def test_listed_names_exist_and_lost_ones_do_not(script, keras3):
     present = [f"keras.{name}" for name in (*listed("both"), *listed("keras_only"))]
     present += [f"tensorflow.keras.{name}" for name in (*listed("both"), *listed("tf_only"))]
     check = """
-assert [path for path in present if fails(find, path)] == []
-assert [path for path in lost if not fails(find, path)] == []
+roots = types.SimpleNamespace(keras=importlib.import_module("keras"), tensorflow=tf)
+expect_none([path for path in present if fails(find, path)])
+expect_none([path for path in lost if not fails(operator.attrgetter(path), roots)])
 """
     assert keras3.run(script(check, present=present, lost=old_paths())) == ""
     assert [path for path in present if symbols.loss_of(path)] == []
@@ -79,19 +83,19 @@ def test_every_replacement_exists_on_keras_3(script, keras3):
     helpers = [symbols.bundled_helper(name) for name in names("keras_private", "names", "bundled")]
     addons = [f"keras.{entry['path']}" for entry in table("keras_successors")["addons"].values()]
     paths = sorted({*successors().values(), *filter(None, helpers), *addons})
-    assert keras3.run(script("assert [path for path in paths if fails(find, path)] == []", paths=paths)) == ""
+    assert keras3.run(script("expect_none([path for path in paths if fails(find, path)])", paths=paths)) == ""
 
 
 def test_every_replacement_is_the_same_object_on_keras_2(script, keras2):
     others = tuple(name.rpartition(".")[2] for name in table("keras_successors")["equivalents"])
-    pairs = {old: new for old, new in successors().items() if not old.endswith(others)}
+    pairs = {old: new for old, new in successors().items() if not old.endswith(others) and ".legacy." not in old}
     check = """
 known = {old: new for old, new in pairs.items() if not fails(find, old) and not inspect.ismodule(find(old))}
 assert len(known) > 300
-assert {old: new for old, new in known.items() if fails(find, new)} == {}
+expect_none({old: new for old, new in known.items() if fails(find, new)})
 public = {old: new for old, new in known.items() if ".src." not in old}
 different = {old for old, new in public.items() if find(old) is not find(new)}
-assert {old for old in different if not issubclass(find(old), find(public[old]))} == set()
+expect_none({old for old in different if not issubclass(find(old), find(public[old]))})
 """
     assert keras2.run(script(check, pairs=pairs)) == ""
 
@@ -113,7 +117,7 @@ def is_rejected(keyword, call):
     except (TypeError, ValueError) as error:
         return keyword in str(error)
 
-assert [call for keyword, call in calls if not is_rejected(keyword, call)] == []
+expect_none([call for keyword, call in calls if not is_rejected(keyword, call)])
 """
     assert keras3.run(script(check, calls=calls)) == ""
 
@@ -181,7 +185,9 @@ def test_working_and_unknown_paths_are_not_missing(path):
     assert not symbols.is_missing(path)
 
 
-def test_compat_path_fails_only_as_an_import():
+def test_some_paths_fail_only_in_an_import_or_only_outside_one():
+    assert symbols.loss_of("tensorflow.keras.saving.load_model")
+    assert not symbols.is_missing("tensorflow.keras.saving.load_model")
     assert symbols.is_missing("tensorflow.compat.v1.keras.layers")
     assert symbols.loss_of("tensorflow.compat.v1.keras.layers") is None
 

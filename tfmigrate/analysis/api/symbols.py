@@ -162,7 +162,7 @@ def _fails_in_bundle(name: str) -> bool:
 
 @cache
 def loss_of(path: str, is_imported: bool = False) -> Loss | None:
-    """How a `Symbol.path` fails on Keras 3, if it is known to. Some paths fail only in an import statement."""
+    """How a `Symbol.path` fails on Keras 3, if it is known to. Some fail only in an import, or only outside one."""
     found = _PATH.fullmatch(path)
     if found is None:
         return None
@@ -175,11 +175,15 @@ def loss_of(path: str, is_imported: bool = False) -> Loss | None:
     elif found["old_tf"] or found["api"] or (found["compat"] and is_imported and name):
         fails = True
     elif absent := _absent_part(root, name):
-        fails = _was_there(name, absent) or _successor(root, name) is not None
+        is_importable = is_imported and found["tf"] and absent in names("keras_public", "changes", "import_only")
+        fails = not is_importable and (_was_there(name, absent) or _successor(root, name) is not None)
     else:
-        # `layers.core.Dense` fails above; this is for a function that shares the name of an old module.
+        # Keras 3 has a namespace of that name, with other contents.
         fails = name.startswith("wrappers.scikit_learn")
-    return Loss(name, _successor(root, name)) if fails else None
+    if not fails:
+        return None
+    public_name = pairs("keras_private", "names", "exported").get(name, name) if found["src"] else name
+    return Loss(name, _successor(root, public_name))
 
 
 def is_missing(path: str) -> bool:
