@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import GraphLoop, LoopVariable
@@ -18,8 +19,7 @@ from tfmigrate.fixes.edits import TF
 Repair = Literal["reshape", "ensure", "relax"]
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     loop: GraphLoop
     variable: LoopVariable
     axes: list[int]

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Call, Fact, Facts, Indexing, Operand, Operation, PythonUse
@@ -22,8 +23,7 @@ _TAKE_TENSORS = frozenset(f"builtins.{name}" for name in "int float len range ab
 _KEEP_DTYPE = ("elementwise", "broadcasting", "reductions", "same_dtype")
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(Struct, frozen=True):
     """A use that does not work with a tensor as it did with a number."""
 
     fact: Fact

@@ -6,9 +6,10 @@ import importlib
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec import Struct
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.facts import Facts
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
 Check: TypeAlias = "Callable[[Facts], Iterable[Finding | Companion]]"
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     code: str
     name: str
     documentation: str

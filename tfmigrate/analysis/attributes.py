@@ -33,6 +33,7 @@ from tfmigrate.analysis.values import (
     Value,
     is_none,
     options,
+    worked_out,
 )
 
 _LONGEST_SYMBOL = 200
@@ -44,6 +45,8 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     if type(base) is Instance:
         return _of_instance(frame, node, base, name)
     if type(base) is Unknown:
+        if base.later and name not in _TELLING_METHODS:
+            return Unknown(later=lambda: read(frame, node, worked_out(base), name))
         return keras_objects.attribute_of_unknown(frame, node, base, name) or kept_tensors.recall(
             frame,
             node,
@@ -78,6 +81,8 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
         return base.value.field(name)
     if type(base) is Items and name in base.store:  # a named tuple
         return base.store[name]
+    if name in ("element_spec", "structured_outputs", "output_shapes"):
+        frame.run.facts.note_static_read()
     if type(base) is Traced:
         return base if name == "get_concrete_function" else UNKNOWN
     return Method(base, name) if type(base) in (Items, Table, Const, Python, Dataset) else UNKNOWN
@@ -97,10 +102,14 @@ def _of_symbol(frame: Frame, base: Symbol, name: str) -> Value:
         return versions.of(frame, base)
     if len(base.path) > _LONGEST_SYMBOL:
         return UNKNOWN
-    if base.is_keras2:
-        return symbol(f"{base.path}.{name}", True)
-    found = imports.outside(frame, f"{base.path}.{name}")
-    return versions.of(frame, base) if found.name == "tf.version.VERSION" else found
+    # Only at `tf.keras` does it depend on who asks whether this is Keras 2. Below that, the answer is inherited.
+    path, is_inside_keras = f"{base.path}.{name}", base.name.startswith("keras")
+    found = symbol(path, base.is_keras2) if is_inside_keras else imports.outside(frame, path)
+    if found.name == "tf.version.VERSION":
+        return versions.of(frame, base)
+    if is_inside_keras or not found.name.startswith("keras"):
+        base.members[name] = found
+    return found
 
 
 def _of_instance(frame: Frame, node: nodes.Node, base: Instance, name: str) -> Value:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache, partial
 
-from tfmigrate.analysis import classes, expressions, functions, iteration, nodes
+from msgspec.structs import replace
+
+from tfmigrate.analysis import classes, expressions, following, functions, iteration, nodes
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.library import building, dispatch, tracing
 from tfmigrate.analysis.state import Context, Frame
 from tfmigrate.analysis.values import (
     ANY_KEY,
+    NO_MARKS,
     UNKNOWN,
     Class,
     Const,
@@ -23,9 +27,12 @@ from tfmigrate.analysis.values import (
     Table,
     Tensor,
     Traced,
+    Unknown,
     Value,
     Wrapped,
+    marks_of,
     tensors_in,
+    worked_out,
 )
 
 
@@ -68,6 +75,22 @@ def invoke(
         named = {argument.keyword for argument in arguments}
         preset = [Argument(name, value) for name, value in callee.keywords.items() if name not in named]
         return invoke(frame, node, callee.callee, [*given, *arguments, *preset], is_open, is_wrapped, is_indirect)
+    if type(callee) is Unknown and callee.later:
+        call_it = partial(
+            invoke,
+            replace(frame),
+            node,
+            arguments=arguments,
+            is_open=is_open,
+            is_wrapped=is_wrapped,
+            is_indirect=is_indirect,
+        )
+        if following.carries_something([argument.value for argument in arguments]):
+            return call_it(callee=worked_out(callee))
+        return Unknown(
+            marks_of(arguments[0].value) if arguments else NO_MARKS,
+            later=cache(lambda: call_it(callee=worked_out(callee))),
+        )
     if type(callee) is Wrapped:
         return invoke(frame, node, callee.inner, arguments, is_open, True, is_indirect)
     if type(callee) is Either:

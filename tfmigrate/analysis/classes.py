@@ -21,6 +21,7 @@ from tfmigrate.analysis.values import (
     Partial,
     Symbol,
     Traced,
+    Unknown,
     Value,
     options,
 )
@@ -108,14 +109,16 @@ def instantiate(frame: Frame, call: Call, cls: Class) -> Instance:
     return instance
 
 
-def ensure_initialized(run: Run, instance: Instance) -> None:
+def ensure_initialized(run: Run, instance: Instance, is_needed: bool = False) -> None:
     """Most objects from other modules are only passed on, so their `__init__` waits until an attribute is read."""
     if initialize := instance.initialize:
         instance.initialize = None
         assigned = dict(instance.store)
         began, run.branch_began = run.branch_began, 0
-        initialize()
+        result = initialize(is_needed=is_needed)
         run.branch_began = began
+        if type(result) is Unknown and result.later and not is_needed:  # not worth it yet
+            instance.initialize = initialize
         instance.store.update(assigned)
 
 

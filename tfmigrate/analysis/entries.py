@@ -90,10 +90,12 @@ def _enter(frame: Frame, value: Value, given: list[Value], context: Context) -> 
     for _ in range(2):
         assumed = dict(run.building_parameters)
         variables = _parameters(frame, function, given, context, assumed.get)
-        functions.run_function(frame, function, variables, context, 0)
+        result = functions.run_function(frame, function, variables, context, 0)
         _drain(run)
         if run.building_parameters.keys() <= assumed.keys():
             break
+    if context is UNCALLED and not run.building_parameters and function.closure.parent is None:
+        run.entry_results[function.node] = result, given[0] if given else None
     run.entry, run.building_parameters = None, {}
 
 

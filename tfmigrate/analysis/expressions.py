@@ -69,18 +69,13 @@ def _text(frame: Frame, node: nodes.Text) -> Value:
     return strings.joined(frame, node, parts or [UNKNOWN])
 
 
-def _attribute(frame: Frame, node: nodes.Attribute) -> Value:
-    value = _dotted(frame, node)
-    if type(value) is Symbol:
+def _attribute(frame: Frame, node: nodes.Attribute, is_whole: bool = True) -> Value:
+    inner = node.base
+    base = _attribute(frame, inner, False) if type(inner) is nodes.Attribute else _HANDLERS[type(inner)](frame, inner)
+    value = (type(base) is Symbol and base.members.get(node.name)) or attributes.read(frame, node, base, node.name)
+    if is_whole and type(value) is Symbol and value.name.startswith(imports.WATCHED):
         imports.note_use(frame, node, value)
     return value
-
-
-def _dotted(frame: Frame, node: nodes.Attribute) -> Value:
-    inner = node.base
-    if type(inner) is not nodes.Attribute:
-        return attributes.read(frame, node, evaluate(frame, inner), node.name)
-    return attributes.read(frame, node, _dotted(frame, inner), node.name)
 
 
 def _conditional(frame: Frame, node: nodes.Conditional) -> Value:

@@ -195,6 +195,7 @@ class GraphLoop(Fact):
     """A loop directly over a dataset finds its own shape invariants."""
 
 
+_SOME_SIZE = Dim.unknown()
 F = TypeVar("F", bound=Fact)
 
 
@@ -215,6 +216,10 @@ class Facts:
     def count(self) -> int:
         """The number of calls so far."""
         return len(self._by_type[Call])
+
+    def note_static_read(self, *dims: Dim) -> None:
+        """Code relies on these static sizes; without any, on sizes that the analysis cannot name."""
+        self.static_reads.extend([(dim, self.count) for dim in dims or (_SOME_SIZE,)])
 
     def add(self, fact: Fact) -> None:
         self._by_type[type(fact)].append(fact)

@@ -11,8 +11,9 @@ from collections.abc import Hashable, Sequence
 
 from tfmigrate.analysis.facts import Argument
 from tfmigrate.analysis.lattice import signature
-from tfmigrate.analysis.state import Frame
-from tfmigrate.analysis.values import Const, Dataset, Function, Instance, Kind, Python, Tensor, Value, leaves
+from tfmigrate.analysis.library import strings
+from tfmigrate.analysis.state import Frame, Mode
+from tfmigrate.analysis.values import Const, Dataset, Function, Instance, Kind, Python, Tensor, Unknown, Value, leaves
 
 _MOST_GRAPH_HOPS = 3
 _MOST_IDLE_HOPS = 2
@@ -47,7 +48,7 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
         return hops <= _MOST_GRAPH_HOPS
     if hops > _MOST_IDLE_HOPS - frame.run.root.is_test:
         return False
-    if node.name == "__init__" and hops == 1:
+    if node.name == "__init__" and hops == 1 and not frame.run.root.is_test:
         return True
     given = values[bool(function.owner) :]
     if has_name_or_path(given) or any(type(value) is Instance and value.role in _TELLING_ROLES for value in given):
@@ -73,14 +74,27 @@ def _is_path_or_scope(value: Value) -> bool:
     )
 
 
+def adds_nothing(frame: Frame, values: Sequence[Value], receiver: Value | None) -> bool:
+    """Whether a call knows no more than the analysis of the function on its own did."""
+    if frame.context.mode is not Mode.UNKNOWN or (receiver and (not values or values[0] is not receiver)):
+        return False
+    return all(_is_plain(leaf) for value in values[receiver is not None :] for leaf in leaves(value))
+
+
+def _is_plain(value: Value) -> bool:
+    if type(value) is Tensor:
+        return value.kind is Kind.EAGER and value.layout == "dense"
+    return type(value) is Unknown or (type(value) in (Const, Python) and not strings.is_text(value))
+
+
 def summary_key(frame: Frame, function: Function, arguments: Sequence[Argument]) -> tuple[Hashable, bool]:
     """What calls that show the same faults share, and whether their strings had to be left out of it."""
     run, context = frame.run, frame.context
     way = (function.node, context.mode, context.autograph, context.is_certain, context.mapped_by, context.loop)
     closure = function.closure if function.closure.parent else None
     kinds = tuple([(argument.keyword, signature(argument.value)) for argument in arguments])
-    strings = tuple([it.value.value for it in arguments if type(it.value) is Const and type(it.value.value) is str])
-    key = (way, closure, kinds, strings)
+    texts = tuple([it.value.value for it in arguments if type(it.value) is Const and type(it.value.value) is str])
+    key = (way, closure, kinds, texts)
     if key in run.summaries:
         return key, False
     run.variety[function.node] += 1

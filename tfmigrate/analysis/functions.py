@@ -6,19 +6,20 @@ look alike share a summary, and because only tensors and datasets are followed f
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, expressions, following, nodes, statements
+from tfmigrate.analysis import calls, classes, expressions, following, nodes, statements
 from tfmigrate.analysis.branching import Exit
 from tfmigrate.analysis.facts import Argument
-from tfmigrate.analysis.lattice import join, widen
+from tfmigrate.analysis.lattice import join, map_leaves, widen
 from tfmigrate.analysis.library import building, hints
 from tfmigrate.analysis.state import Context, Frame, Mode, Scope
 from tfmigrate.analysis.values import (
     ANY_KEY,
     IN_GRAPH,
+    NO_MARKS,
     NONE,
     UNKNOWN,
     Const,
@@ -31,6 +32,7 @@ from tfmigrate.analysis.values import (
     Unknown,
     Value,
     keras_tensor_in,
+    marks_of,
 )
 
 DEEPEST_CALL = 100
@@ -86,12 +88,23 @@ def call_function(
     arguments: list[Argument],
     is_open: bool,
     creates: Instance | None = None,
+    is_needed: bool = False,
 ) -> Value:
     run = frame.run
     values = [argument.value for argument in arguments]
     hops = frame.hops + (function.module is not frame.module)
-    if function.node in run.active or not following.is_worth_following(frame, function, values, hops):
+    if function.node in run.active:
         return building.unfollowed(frame, node, values)
+    if not is_needed and not following.is_worth_following(frame, function, values, hops):
+        where = replace(frame, hops=0)
+        return Unknown(later=cache(partial(call_function, where, node, function, arguments, is_open, creates, True)))
+    if (known := run.entry_results.get(function.node)) and following.adds_nothing(frame, values, known[1]):
+        marks = marks_of(values[known[1] is not None]) if len(values) > (known[1] is not None) else NO_MARKS
+        return map_leaves(
+            run,
+            widen(run, known[0]),
+            lambda leaf: replace(leaf, marks=marks) if type(leaf) in (Tensor, Unknown) else leaf,
+        )
     key, is_coarse = following.summary_key(frame, function, arguments)
     results = run.summaries.setdefault(key, [])
     if len(results) >= (_RUNS_PER_SIGNATURE if function.module is run.root else 1):
@@ -105,6 +118,8 @@ def call_function(
         run.give_up(run.root, run.root.tree, f"calls were not followed beyond {MOST_STEPS:,} steps of analysis")
         return building.unfollowed(frame, node, values)
 
+    if tensor and type(values[0]) is Instance and values[0] is not creates:
+        classes.ensure_initialized(run, values[0], is_needed=True)
     variables = _bind(frame, node, function, arguments, is_open)
     _note_caller(frame, function, tensor)
     inner = _context_for(frame, node, function)

@@ -16,6 +16,8 @@ from tfmigrate.analysis.state import EAGER, Frame, Module, Run, Scope
 from tfmigrate.analysis.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
 
 _BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
+WATCHED = ("keras", "tfa")
+"""The libraries whose symbols have moved."""
 _LONGEST_REEXPORT = 50
 
 
@@ -98,7 +100,7 @@ def execute_import(frame: Frame, node: nodes.Import) -> None:
 
 
 def note_use(frame: Frame, node: nodes.Node, used: Symbol) -> None:
-    if used.name.startswith(("keras", "tfa")) and frame.module is frame.run.root:
+    if used.name.startswith(WATCHED) and frame.module is frame.run.root:
         frame.run.facts.add(SymbolUse(frame, frame.context, frame.statement, frame.run.entry, node, used))
 
 

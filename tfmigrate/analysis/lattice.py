@@ -88,7 +88,7 @@ def _merge(run: Run, left: Any, right: Any, depth: int) -> Value | None:
     elif kind is Tensor:
         return _merge_tensors(left, right)
     elif kind is Unknown:
-        return Unknown(left.marks | right.marks, left.is_dynamic or right.is_dynamic)
+        return Unknown(left.marks | right.marks, left.is_dynamic or right.is_dynamic, left.later or right.later)
     elif kind is Const:
         same = type(left.value) is type(right.value) and left.value == right.value
     elif kind is Python:

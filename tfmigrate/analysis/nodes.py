@@ -7,11 +7,14 @@ around it, except for a tuple's or a generator's own.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Literal as OneOf
 from typing import TypeAlias
 
 import msgspec
+
+_FEW = 16
 
 
 class Node(msgspec.Struct, array_like=True, tag=True, eq=False, gc=False):
@@ -288,18 +291,39 @@ def children(node: Node) -> Iterator[Node]:
 
 def walk(node: Node) -> Iterator[Node]:
     """The node and everything below it, in no particular order."""
-    pending = [node]
+    pending: list[object] = [node]
     while pending:
-        yield (node := pending.pop())
-        pending.extend(children(node))
+        item = pending.pop()
+        if isinstance(item, Node):
+            yield item
+            pending += msgspec.structs.astuple(item)[2:]
+        elif type(item) is tuple:
+            pending += item
 
 
 def ancestors(root: Node, start: int, end: int) -> list[Node]:
     """The nodes that cover a span, outermost first."""
     path = [root]
-    while inner := next((child for child in children(path[-1]) if child.start <= start and end <= child.end), None):
+    while inner := _child_over(path[-1], start, end):
         path.append(inner)
     return path
+
+
+def _child_over(node: Node, start: int, end: int) -> Node | None:
+    for field in msgspec.structs.astuple(node)[2:]:
+        candidates = field if type(field) is tuple else (field,)
+        if (
+            len(candidates) > _FEW
+            and isinstance(node, Tree | Block)
+            and not isinstance(node, With)
+            and isinstance(candidates[0], Node)
+        ):
+            index = bisect_left(candidates, end, key=lambda statement: statement.end)
+            candidates = candidates[index : index + 1]
+        for child in candidates:
+            if isinstance(child, Node) and child.start <= start and end <= child.end:
+                return child
+    return None
 
 
 def names_bound_by(node: Node) -> Iterator[str]:

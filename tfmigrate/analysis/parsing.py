@@ -5,6 +5,9 @@ from __future__ import annotations
 import ast
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from tfmigrate.analysis import nodes
 from tfmigrate.source.file import SourceError
@@ -31,10 +34,28 @@ def parse(code: str) -> nodes.Tree:
 
     _check_nesting(code)
     try:
-        module = libcst.parse_module(code)
+        with _without_node_validation(libcst.CSTNode):
+            module = libcst.parse_module(code)
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError) as error:
         raise SourceError(_explain(code) or f"libcst cannot parse it: {str(error).splitlines()[0]}") from error
     return lower(module, code)
+
+
+@contextmanager
+def _without_node_validation(base: Any) -> Iterator[None]:
+    """libcst checks each node for mistakes that only hand-built trees have, at a quarter of its parsing time."""
+    validate = base.__post_init__
+    base.__post_init__ = staticmethod(tuple)
+    try:
+        yield
+    finally:
+        base.__post_init__ = validate
+
+
+def check_edit(before: str, after: str) -> None:
+    """libcst accepts a little more than Python does, so an edit must satisfy Python too, if the file did."""
+    if (error := _explain(after)) and not _explain(before):
+        raise SourceError(error)
 
 
 def check_syntax(code: str) -> None:

@@ -171,6 +171,8 @@ class Run:
         self.defined_in: dict[nodes.Node, Context] = {}
         self.has_run: set[nodes.Function] = set()
         self.summaries: dict[Hashable, list[Value]] = {}
+        self.entry_results: dict[nodes.Function, tuple[Value, Value | None]] = {}
+        """What a function gave when nothing was known about its arguments, and its `self` then."""
         self.variety: Counter[Hashable] = Counter()
         self.active: set[nodes.Function] = set()
         self.runs_eagerly = False

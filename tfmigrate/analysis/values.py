@@ -36,6 +36,8 @@ class Unknown(Value):
     """What the value was computed from: parameters of a function without known callers, or notable calls."""
     is_dynamic: bool = False
     """It was looked up by a computed name, as in a registry."""
+    later: Callable[[], Value] | None = None
+    """Works it out after all. That is put off until it is called with something that matters."""
 
 
 UNKNOWN: Value = Unknown()
@@ -76,6 +78,8 @@ class Symbol(Value):
     name: str
     """One name for all its aliases: `keras.backend.sum`, `tf.exp`, `np.mean`, `builtins.len`."""
     is_keras2: bool = False
+    members: dict[str, Value] = {}
+    """Its attributes, as they are met."""
 
 
 class Kind(Enum):
@@ -264,7 +268,7 @@ class Instance(Value):
     store: Store
     """Attributes by name, and what library models remember under keys that are no identifiers."""
     created: Call | None = None
-    initialize: Callable[[], object] | None = None
+    initialize: Callable[..., Value] | None = None
     """Runs its `__init__`, if that has been put off."""
 
 
@@ -303,6 +307,12 @@ class Dataset(Value):
 
 
 V = TypeVar("V", bound=Value)
+
+
+def worked_out(value: Value) -> Value:
+    while type(value) is Unknown and value.later:
+        value = value.later()
+    return value
 
 
 def options(value: Value) -> tuple[Value, ...]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -12,6 +14,9 @@ from tfmigrate.report.terminal import Terminal
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # The engine collects between files. Left to itself, the collector rescans all that is imported, even at exit.
+    gc.disable()
+    atexit.register(gc.freeze)
     try:
         run, arguments = parse(sys.argv[1:] if argv is None else argv)
         return run(arguments)

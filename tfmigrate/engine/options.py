@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from tfmigrate.results import Diagnostic
 
 
-@dataclass(frozen=True)
-class TracedCall:
+class TracedCall(Struct, frozen=True):
     """A call that received a KerasTensor in a recorded run."""
 
     op: str
@@ -21,21 +21,20 @@ class TracedCall:
     """Positions and keywords of the arguments that were KerasTensors themselves."""
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     """One run. All paths are absolute, with symlinks resolved."""
 
     targets: Sequence[Path]
     """The files to report on and rewrite."""
     context: Sequence[Path] = ()
     """Other files of the same project, read only for what they tell about the targets."""
-    contents: Mapping[Path, bytes] = field(default_factory=dict)
+    contents: Mapping[Path, bytes] = {}
     """Stand-ins for what is on disk, such as standard input."""
     keras_version: int = 3
     keras_ops: bool = False
     unsafe_fixes: bool = False
     assume_keras_tensors: frozenset[Path] = frozenset()
-    traced: Mapping[Path, Sequence[TracedCall]] = field(default_factory=dict)
+    traced: Mapping[Path, Sequence[TracedCall]] = {}
     cache_dir: Path | None = None
     jobs: int = 1
     keep: Callable[[list[Diagnostic]], list[Diagnostic]] = list

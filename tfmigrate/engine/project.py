@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from tfmigrate.engine.records import Index, Survey, Unit, digest
 from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
 from tfmigrate.findings import Step
 from tfmigrate.fixes.wrapper import is_generated
+from tfmigrate.registry import all_rules
 from tfmigrate.results import CheckResult, Problem
 from tfmigrate.source.file import SourceError, SourceFile, load, read
 
@@ -55,7 +57,11 @@ class Project:
     def update(self, sources: Sequence[SourceFile]) -> dict[str, str]:
         """Continue with edited files, if they all parse. Otherwise change nothing, and return the errors."""
         codes = {str(source.path): source.code for source in sources}
-        parsed = dict(self._each("Parsing", partial(_parse, codes, codes.keys()), codes))
+        parsed = dict(
+            self._each(
+                "Parsing", partial(_parse_edited, codes, {path: self.sources[path].code for path in codes}), codes
+            )
+        )
         errors = {
             path: tree if isinstance(tree, str) else "it crashed the parser"
             for path, tree in parsed.items()
@@ -202,6 +208,11 @@ class Project:
         self, stage: str, job: Callable[[str], R], codes: Mapping[str, str]
     ) -> Iterator[tuple[str, R | workers.Crash]]:
         processes = max(1, min(self.request.jobs, sum(map(len, codes.values())) // _CODE_WORTH_A_PROCESS + 1))
+        if processes > 1:  # forked workers then need not import these one by one
+            import_module(
+                "tfmigrate.analysis.entries" if stage == "Analysing" else "tfmigrate.analysis.lower_statements"
+            )
+            all_rules()
         for done, outcome in enumerate(workers.for_each(job, sorted(codes), processes), 1):
             if self.request.progress:
                 self.request.progress(stage, done, len(codes))
@@ -224,6 +235,16 @@ def _parse(codes: Mapping[str, str], needed: Collection[str], path: str) -> byte
     except SourceError as error:
         return str(error)
     return None
+
+
+def _parse_edited(codes: Mapping[str, str], before: Mapping[str, str], path: str) -> bytes | str:
+    from tfmigrate.analysis.parsing import check_edit
+
+    try:
+        check_edit(before[path], codes[path])
+    except SourceError as error:
+        return str(error)
+    return encode_tree(codes[path])
 
 
 def _matching(units: Sequence[Unit], known: Keys) -> Unit | None:

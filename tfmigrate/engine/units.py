@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tfmigrate.analysis import nodes
@@ -22,8 +22,7 @@ from tfmigrate.source.file import SourceError
 Keys = Mapping[str, tuple[Step, ...]]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """A file, with all that its analysis depends on."""
 
     code: str
@@ -47,8 +46,7 @@ def encode_tree(code: str) -> bytes | str:
         return "too deeply nested"
 
 
-@dataclass
-class Library:
+class Library(Struct):
     """The project as the analysis sees it."""
 
     layout: Layout
@@ -58,10 +56,10 @@ class Library:
     cache: Cache
     keras_version: int
     keras_ops: bool
-    known_keys: Mapping[str, Keys] = field(default_factory=dict)
+    known_keys: Mapping[str, Keys] = {}
     """By group of files."""
-    _modules: dict[str, Module | None] = field(default_factory=dict)
-    _read: dict[str, bytes] = field(default_factory=dict)
+    _modules: dict[str, Module | None] = {}
+    _read: dict[str, bytes] = {}
 
     def has(self, location: str) -> bool:
         return self.layout.has(location)

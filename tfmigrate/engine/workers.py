@@ -7,20 +7,21 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 R = TypeVar("R")
 
 _STACK_BYTES = 250 * 2**20  # only what is used is ever committed; Windows allows no more
 _RECURSION_LIMIT = 30_000
 _MOST_PER_BATCH = 8
+_OBJECTS_WORTH_COLLECTING = 80_000
 
 _job: Callable[[str], Any]
 
 
-@dataclass(frozen=True)
-class Crash:
+class Crash(Struct, frozen=True):
     cause: str
 
 
@@ -82,8 +83,9 @@ def _guarded(job: Callable[[str], R], path: str) -> R | Crash:
     except Exception as error:
         return Crash(describe(error))
     finally:
-        # Once per file, and only over what that file allocated; the collector is off meanwhile.
-        gc.collect(0)
+        # Between files, and only over what is new; the collector is off meanwhile.
+        if gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
+            gc.collect(0)
 
 
 def describe(error: BaseException) -> str:

@@ -72,7 +72,11 @@ def fresh_name(module: Module, wanted: str) -> str:
 
 def shadows(module: Module, builtin: str) -> bool:
     """Whether the file binds the name of a built-in function to something else, in any scope."""
-    return any(name == builtin for node in nodes.walk(module.tree) for name in nodes.names_bound_by(node))
+    places = [
+        found.span() for found in re.finditer(rf"{builtin}\b(?![(\[.])|def {builtin}\b|class {builtin}\b", module.code)
+    ]
+    around = (node for start, end in places for node in nodes.ancestors(module.tree, start, end))
+    return any(builtin in nodes.names_bound_by(node) for node in around)
 
 
 def line_start(code: str, offset: int) -> int:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 import textwrap
-from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from pathlib import Path
+
+from msgspec import Struct
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.naming import WRAPPER_DOCSTRING, WRAPPER_MODULE
@@ -29,8 +30,7 @@ def is_generated(path: str, code: str) -> bool:
     )
 
 
-@dataclass(frozen=True)
-class Home:
+class Home(Struct, frozen=True):
     """The wrapper module that serves a file."""
 
     path: Path

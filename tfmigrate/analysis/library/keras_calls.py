@@ -94,7 +94,7 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
         note = "a layer is created and called on the spot, as when a model is built"
         source, is_symbolic_call = building.suppose(frame, call.node, call.first(), note), True
     for tensor in tensors_in(call.first()):
-        frame.run.facts.static_reads.append((tensor.shape.dim(-1), frame.run.facts.count))
+        frame.run.facts.note_static_read(tensor.shape.dim(-1))
 
     outer = context = frame.context
     arguments = call.arguments
@@ -304,7 +304,7 @@ def _batch_of(row: Shape) -> Shape:
 def run_model(frame: Frame, call: Call, model: Instance) -> Value:
     """`fit`, `evaluate` or `predict`."""
     data = call.value(0, "x") or UNKNOWN
-    frame.run.facts.static_reads.append((Dim.unknown(), frame.run.facts.count))
+    frame.run.facts.note_static_read()
     if model.cls is None and keras_objects.OUTPUTS in model.store:
         return UNKNOWN  # its layers were traced when it was built
     is_eager = _runs_eagerly(frame, model)

@@ -296,6 +296,8 @@ def _pieces(frame: Frame, call: Call, result: Tensor) -> Value:
     given = call.value(1, "num_or_size_splits", "num")
     count = len(given.items) if type(given) is Items and given.items else integer(given)
     if call.name == "tf.unstack" and axis is not None:
+        if count is None:
+            frame.run.facts.note_static_read(shape.dim(axis))
         result.known_shape, count = shape.without(axis), count or shape.dim(axis).value
     elif axis is not None:
         result.known_shape = shape.with_dim(axis, Dim.unknown())

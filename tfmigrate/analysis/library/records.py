@@ -64,6 +64,13 @@ def _parse_sequence_example(frame: Frame, call: Call, result: Tensor) -> Value:
     return frame.run.items("tuple", [context, sequences, *([] if "single" in call.name else [UNKNOWN])])
 
 
+@models("tf.io.decode_csv")
+def _decode_csv(frame: Frame, call: Call, result: Tensor) -> Value:
+    if type(lines := call.value(0, "records")) is Tensor:
+        result.known_shape, result.batched_by = lines.known_shape, lines.batched_by
+    return frame.run.items("list", None, result)
+
+
 def _sparse(frame: Frame, call: Call, result: Tensor, rank: int | None) -> None:
     result.layout = "sparse"
     if rank is not None:

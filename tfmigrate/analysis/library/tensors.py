@@ -248,6 +248,8 @@ def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     assert type(base) is Tensor
     is_keras = base.kind is Kind.KERAS
     if name == "shape":
+        if base.kind is Kind.SYMBOLIC:
+            frame.run.facts.note_static_read()
         return static_shape(base, is_keras)
     if name == "dtype":
         layer = base.producer.receiver if base.producer and base.kind is Kind.VARIABLE else None
@@ -294,7 +296,7 @@ def call_method(frame: Frame, call: Call, receiver: Tensor | StaticShape) -> Val
 
 
 def sizes_of(frame: Frame, shape: Shape, kind: str = "list") -> Items:
-    frame.run.facts.static_reads.extend([(dim, frame.run.facts.count) for dim in (*shape.dims, shape.dim(-1))])
+    frame.run.facts.note_static_read(*shape.dims, shape.dim(-1))
     sizes = None if shape.rank is None else [static_size(dim) for dim in shape.dims]
     return frame.run.items("list" if kind == "list" else "tuple", sizes, UNKNOWN)
 
