@@ -46,6 +46,12 @@ def references(module: Module, name: str) -> list[tuple[nodes.Node, str]] | None
     return [found[start] for start in sorted(found)]
 
 
+def count_of(module: Module, name: str) -> int:
+    """How many imports bind the name."""
+    imports = [node for node in nodes.walk(module.tree) if type(node) is nodes.Import]
+    return sum(statement.bound_name(alias) == name for statement in imports for alias in statement.names)
+
+
 def redirect(module: Module, statement: nodes.Import, targets: Mapping[nodes.Alias, str | None]) -> list[Edit]:
     """Make aliases import other paths under the same names. Those whose target is None are removed."""
     groups: dict[str | None, dict[nodes.Alias, str]] = {}

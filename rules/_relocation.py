@@ -88,11 +88,15 @@ def _plan(module: Module, statement: nodes.Import, alias: nodes.Alias) -> _Plan 
     if not found:
         return _Plan(None, [Fix("remove the unused import", ())])
     last = bound.rpartition(".")[2]
-    for home in filter(None, (target, f"{symbols.BUNDLED}.utils.{last}")):
+    # With an import in each branch of a version test, the references have to stay as they are.
+    is_shared = _imports.count_of(module, statement.bound_name(alias)) > 1
+    parent = (successor_of(bound + found[0][1]) or "").removesuffix(found[0][1]) if is_shared else None
+    for home in filter(None, (target, f"{symbols.BUNDLED}.utils.{last}", parent)):
         if all(_is_found_under(home, module, node, bound, rest) for node, rest in found):
             return _Plan(home, [_towards(home, ())])
     fixes = [of_expression(module, node, bound + rest) for node, rest in found]
-    return _Plan(None, list(filter(None, fixes))) if all(fixes) else None
+    is_rewritable = all(fixes) and (not is_shared or path.startswith(ADDONS))
+    return _Plan(None, list(filter(None, fixes))) if is_rewritable else None
 
 
 def _is_found_under(home: str, module: Module, node: nodes.Node, bound: str, rest: str) -> bool:

@@ -81,9 +81,10 @@ def call_method(frame: Frame, call: Call, receiver: Const | Python) -> Value:
     if name == "format":
         return _filled(frame, call.node, receiver, _FORMAT_FIELD, call.values)
     arguments = [constant(value, UNKNOWN) for value in call.positional]
-    if text is not None and name in _FOLDED_METHODS and UNKNOWN not in arguments and not call.keywords:
+    keywords = {keyword: constant(value, UNKNOWN) for keyword, value in call.keywords.items()}
+    if text is not None and name in _FOLDED_METHODS and UNKNOWN not in (*arguments, *keywords.values()):
         try:
-            result = getattr(text, name)(*arguments)
+            result = getattr(text, name)(*arguments, **keywords)
         except (TypeError, ValueError):
             return UNKNOWN
         if isinstance(result, list | tuple):
