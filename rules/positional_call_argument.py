@@ -31,10 +31,12 @@ from tfmigrate.analysis.values import (
     Function,
     Instance,
     Python,
+    Table,
     Unknown,
     Value,
     is_none,
     leaves,
+    option,
     options,
     tensors_in,
 )
@@ -88,7 +90,8 @@ def _is_plain(value: Value) -> bool:
 
 
 def _holds_plain_value(value: Value) -> bool:
-    return any(map(_is_plain, leaves(value)))
+    """What a dict holds is known too loosely to tell."""
+    return not option(value, Table) and any(map(_is_plain, leaves(value)))
 
 
 def _is_mixed(value: Value) -> bool:

@@ -27,7 +27,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts
-from tfmigrate.analysis.values import Const, Value, is_none, leaves
+from tfmigrate.analysis.values import Const, Instance, Value, is_none, leaves, tensors_in
 from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.registry import rule
 
@@ -43,6 +43,9 @@ def check(facts: Facts) -> Iterator[Finding]:
         moved = _signatures.moved_parameters(name) if not name.endswith("add_weight") else None
         if moved is None or not _keras.is_proven(call) and call.method:
             continue
+        created = call.receiver.created if type(call.receiver) is Instance else None
+        if created and created.node is call.node and created.is_indirect:
+            continue  # a class, where the line may mean to call an instance
         kept, parameters = moved
         given = list(zip(parameters, call.positional[kept:], strict=False))
         if all(is_none(value) for _, value in given) or not all(_may_be(*pair) for pair in given):
@@ -58,8 +61,10 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _may_be(parameter: str, value: Value) -> bool:
-    """False where the value shows that the call was written for the order of Keras 3."""
+    """False where the value shows that the call was not written for the order of Keras 2."""
     constants = [leaf.value for leaf in leaves(value) if type(leaf) is Const and leaf.value is not None]
+    if tensors_in(value) and parameter != "tensor":
+        return False
     if parameter == "name":
         return all(type(it) is str and not it.startswith(_DTYPES) for it in constants)
     if parameter == "reduction":

@@ -88,7 +88,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             source = next((it for it in saves if it.path.may_be(path)), None)
             if path in loads or source:
                 yield from _saving.following(facts, path, saves, *_endings(path, source))
-            if path in loads and not source:
+            if path in loads and not source and path.is_ending_known:
                 yield Companion(f"export {path.key}", None, "Keras loads this directory elsewhere")
     for path in served:
         yield Companion(path.key, None, "the directory is also read as a SavedModel")
