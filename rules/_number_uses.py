@@ -11,7 +11,7 @@ from msgspec import Struct
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Call, Fact, Facts, Indexing, Operand, Operation, PythonUse
 from tfmigrate.analysis.library import ops, tensors
-from tfmigrate.analysis.values import Items, Kind, Range, Tensor, Unknown, Value, tensors_in
+from tfmigrate.analysis.values import Instance, Items, Kind, Range, Tensor, Unknown, Value, tensors_in
 from tfmigrate.findings import Edit, Extent
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
@@ -204,13 +204,17 @@ def _in_call(call: Call, origin: Call, is_precise: bool) -> Iterator[Use]:
         or has_form(call.name)
         or call.method in ("append", "format")
         or call.name == "builtins.str"
-        or _is_layer_call(call)
+        or _goes_to_tensorflow(call)
     ):
         yield Use(call, call.node, "may not do where Python expects a number", None, is_certain=False)
 
 
-def _is_layer_call(call: Call) -> bool:
-    return not call.name and not call.method and type(call.result) is Tensor
+def _goes_to_tensorflow(call: Call) -> bool:
+    """Whether it calls a layer, or a method of a variable, a TensorArray or a Keras object."""
+    owner = call.receiver if call.method else call.callee
+    if type(owner) is Tensor:
+        return owner.kind is Kind.VARIABLE
+    return type(owner) is Instance and owner.library is not None and owner.library.name.startswith(("tf.", "keras."))
 
 
 def _in_python(use: PythonUse) -> Iterator[Use]:

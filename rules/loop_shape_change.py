@@ -49,6 +49,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Fact, Facts, GraphLoop, LoopVariable
 from tfmigrate.analysis.loops import changed_axes
+from tfmigrate.analysis.shapes import alternatives
 from tfmigrate.analysis.values import Tensor
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.registry import rule
@@ -108,7 +109,7 @@ def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | N
     axes = changed_axes(variable)
     if not axes or loop.relaxes_shapes:
         return None
-    differences = [after.dim(axis).size - before.dim(axis).size for axis in axes]
+    differences = [dim.size - before.dim(axis).size for axis in axes for dim in alternatives(after.dim(axis))]
     is_same = all(difference.value == 0 for difference in differences)
     really_changes = any(difference.has_one_sign for difference in differences)
     result = variable.result.shape if variable.result else before

@@ -66,13 +66,17 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         if step and given and type(given.value) is Tensor:
             if given.value.batched_by and given.value.rank != 0:
                 on_batches[step].append(decoder)
-            elif given.value.rank == 0 and step.entry is None:
+            elif type(step.receiver) is Dataset and step.receiver.step and not step.receiver.is_likely:
                 on_elements.append(step)
     for step, decoders in on_batches.items():
         first, tensor = decoders[0], _batch(decoders[0])
         assert type(first.callee) is Symbol and tensor.batched_by is not None
         batch, name = tensor.batched_by, display_name(first.callee)
-        fix = _fix(facts, step, batch, decoders)
+        # Where only some paths batch the dataset, they may be just those that do not reach the map.
+        is_on_some_paths = any(
+            other is not step and other.node is step.node and other.frame is step.frame for other in on_elements
+        )
+        fix = None if is_on_some_paths else _fix(facts, step, batch, decoders)
         is_uneven = (
             bool(fix and fix.generality < 3)
             and _may_be_uneven(step)
@@ -88,8 +92,8 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     first.node, f"{name} is given the batch", batch.frame.trail(batch.node, "the dataset is batched")
                 )
             ],
-            is_certain=first.context.is_certain,
-            rests_on_guess=False,
+            is_certain=first.context.is_certain and not is_on_some_paths,
+            rests_on_guess=is_on_some_paths,
             fix=replace(fix, caveat=_UNEVEN) if fix and is_uneven else fix,
             advice="map before batching, or wrap the decoder in tf.map_fn",
         )
@@ -121,7 +125,7 @@ def _fix(facts: Facts, step: Call, batch: Call, decoders: list[Call]) -> Fix | N
     if step.method != "map" or not step.syntax or type(step.receiver) is not Dataset:
         return None
     inside = [call for call in facts.of(Call) if call.context.mapped_by is step]
-    if any(_works_across_batch(call, decoders) for call in inside):
+    if step in facts.using_batch_axis or any(_works_across_batch(call, decoders) for call in inside):
         return _around_decoders(facts, step, inside, decoders)
     is_random = any(".random" in call.name for call in inside)
     return _pipeline_repairs.map_elements(facts, step, step.receiver, batch, is_random) or _around_decoders(

@@ -39,7 +39,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
-from tfmigrate.analysis.facts import Call, Facts, PythonUse
+from tfmigrate.analysis.facts import Call, Fact, Facts, Indexing, PythonUse
 from tfmigrate.analysis.library import arrays
 from tfmigrate.analysis.naming import display_name
 from tfmigrate.analysis.shapes import Shape
@@ -262,6 +262,18 @@ def _ranges(facts: Facts) -> _Results:
             evidence=[context.trail],
             is_certain=is_sure and context.is_certain,
             rests_on_guess=not context.is_certain,
-            fix=with_autograph(call) if is_loop and is_sure else None,
+            fix=with_autograph(call) if is_loop and _can_be_graph_loop(facts, call, is_sure) else None,
             advice="use a static size such as x.shape[1], or tf.map_fn, or a for statement in a tf.function",
         )
+
+
+def _can_be_graph_loop(facts: Facts, call: Call, is_sure: bool) -> bool:
+    """A graph loop's counter cannot index a list. A loop that may work today must not collect in one either."""
+    loop = call.statement
+
+    def is_inside(fact: Fact) -> bool:
+        return fact.frame is call.frame and loop.start <= fact.node.start < loop.end
+
+    if any(is_inside(it) and type(it.base) is not Tensor for it in facts.of(Indexing)):
+        return False
+    return is_sure or not any(map(is_inside, facts.method_calls("append", "extend")))

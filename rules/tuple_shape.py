@@ -84,6 +84,10 @@ def _call_of(node: nodes.Node, parent: nodes.Node) -> nodes.Call | None:
     return parent if type(parent) is nodes.Call and parent.function is node else None
 
 
+def _is_one_size(shape: nodes.Node, user: nodes.Node) -> bool:
+    return type(user) is nodes.Subscript and user.base is shape and type(user.indices[0]) is not nodes.Slice
+
+
 def _owner(read: AttributeRead, node: nodes.Attribute) -> nodes.Node:
     """What stands before the dot, with its parentheses."""
     end = len(read.module.code[: read.module.code.rindex(".", node.start, node.end)].rstrip(" \t\n\\"))
@@ -92,7 +96,16 @@ def _owner(read: AttributeRead, node: nodes.Attribute) -> nodes.Node:
 
 def _shape_member(read: AttributeRead, node: nodes.Attribute) -> Fix:
     module, owner = read.module, _owner(read, node)
-    call = _call_of(node, _enclosing(read)[0])
+    parent, user, *_ = _enclosing(read)
+    call = _call_of(node, parent)
+    is_unpacked = type(user) is nodes.Assign and all(type(target) is nodes.Display for target in user.targets)
+    if (
+        call
+        and read.name == "as_list"
+        and "#" not in module.code[owner.end : call.end]
+        and (is_unpacked or _is_one_size(call, user))
+    ):
+        return Fix("use the shape as it is", (edits.replace_between(module, owner.end, call.end, ""),))
     if "#" not in module.code[owner.end : (call or node).end] and (
         read.name in ("rank", "ndims") or (read.name == "as_list" and call)
     ):
@@ -109,8 +122,7 @@ def _get_shape(read: AttributeRead, node: nodes.Attribute) -> Fix | None:
     if call is None:
         return None
     renamed = edits.replace_between(module, node.end - len(node.name), call.end, "shape")
-    is_one_size = type(user) is nodes.Subscript and user.base is call and type(user.indices[0]) is not nodes.Slice
-    if is_one_size or (type(user) is nodes.Attribute and user.name in ("as_list", "rank", "ndims")):
+    if _is_one_size(call, user) or (type(user) is nodes.Attribute and user.name in ("as_list", "rank", "ndims")):
         return Fix("use .shape", (renamed,))
     # Where the shape goes from here, it may be needed as a TensorShape.
     return Fix(

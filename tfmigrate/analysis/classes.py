@@ -31,6 +31,8 @@ _PLAIN_BASES = ("builtins.object", "abc.", "typing.")
 
 def define(frame: Frame, node: nodes.Class) -> Class:
     run = frame.run
+    for decorator in node.decorators if frame.module is run.root else ():
+        expressions.evaluate(frame, decorator)
     bases = tuple([options(expressions.evaluate(frame, base.value))[0] for base in node.bases if not base.keyword])
     cls = Class(node, frame.module, bases, Scope(run.store(), frame.scope))
     # Keeping each class's last appearance puts a shared base after all that inherit it, as Python does.

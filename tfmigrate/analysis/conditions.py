@@ -19,6 +19,7 @@ from tfmigrate.analysis.values import (
     Instance,
     Items,
     Partial,
+    Python,
     Symbol,
     Tensor,
     Traced,
@@ -34,6 +35,8 @@ def truth(value: Value) -> bool | None:
         return bool(value.value)
     if type(value) is Either:
         return agreed({truth(option) for option in value.options})
+    if type(value) is Python and value.type == "str":
+        return True if any(type(part) is Const and part.value != "" for part in value.parts) else None
     if type(value) is Items:
         # An empty list may be filled by code that the analysis has not run.
         return True if value.items else False if value.items == () and value.kind == "tuple" else None

@@ -206,6 +206,8 @@ class Facts:
         self.prefers_keras_ops = prefers_keras_ops
         self.static_reads: list[tuple[Dim, int]] = []
         """Sizes that code takes from a static shape, each with `count` at the time."""
+        self.using_batch_axis: set[Call | None] = set()
+        """Dataset steps whose function indexes or measures a batch of scalars, which one element would not allow."""
         self.draws: list[Call] = []
         """Python's and NumPy's random draws that a trace freezes."""
         self._by_type: defaultdict[type[Fact], list[Fact]] = defaultdict(list)

@@ -52,6 +52,8 @@ def define(frame: Frame, node: nodes.Function) -> Value:
     closure = frame.scope.parent if frame.defining and frame.scope is frame.defining.scope else frame.scope
     function = Function(node, frame.module, closure or frame.scope, defaults, frame.defining)
     function.is_converted = context.is_graph and context.autograph
+    if frame.module is run.root and node not in run.seen:
+        hints.note_symbols(frame, node)
     result: Value = function
     for decorator in reversed(node.decorators):
         if type(decorator) is nodes.Attribute and decorator.name in ("setter", "deleter"):

@@ -32,6 +32,7 @@ from tfmigrate.analysis.values import (
     Tensor,
     Unknown,
     Value,
+    constant,
     options,
 )
 
@@ -55,7 +56,7 @@ def join(run: Run, left: Value, right: Value, depth: int = 0) -> Value:
             merged.append(addition)
     if len(merged) == 1:
         return merged[0]
-    if sum(type(value) is Const for value in merged) > _MOST_CONSTANTS:
+    if sum(type(value) is Const or type(value) is Python and bool(value.parts) for value in merged) > _MOST_CONSTANTS:
         return reduce(lambda a, b: join(run, a, b, depth), [_unspecific(value) for value in merged])
     if len(merged) > MOST_OPTIONS:
         merged = [*[value for value in merged if type(value) in (Tensor, Items, Table)][: MOST_OPTIONS - 1], UNKNOWN]
@@ -74,6 +75,8 @@ def element_of(run: Run, contents: Contents) -> Value:
 
 
 def _unspecific(value: Value) -> Value:
+    if type(value) is Python:
+        return Python(value.type)
     if type(value) is Const and value.value is not None:
         name = _PYTHON_TYPES.get(type(value.value))
         return Python(name) if name else UNKNOWN
@@ -92,6 +95,8 @@ def _merge(run: Run, left: Any, right: Any, depth: int) -> Value | None:
     elif kind is Const:
         same = type(left.value) is type(right.value) and left.value == right.value
     elif kind is Python:
+        if left.type == right.type == "str" and (left.parts or right.parts):
+            return left if left.node is right.node and _have_same_text(left, right) else None
         return Python(left.type) if left.type == right.type else None
     elif kind in (Items, Table, Contents):
         return _merge_containers(run, left, right, depth + 1)
@@ -114,6 +119,10 @@ def _merge(run: Run, left: Any, right: Any, depth: int) -> Value | None:
     else:
         same = kind is Method and left.name == right.name and left.receiver is right.receiver
     return left if same else None
+
+
+def _have_same_text(left: Python, right: Python) -> bool:
+    return [constant(part) for part in left.parts] == [constant(part) for part in right.parts]
 
 
 def _merge_tensors(left: Tensor, right: Tensor) -> Tensor | None:
@@ -191,8 +200,6 @@ def widen(run: Run, value: Value) -> Value:
             return replace(leaf, shape=Shape.unknown())
         if type(leaf) is DType:
             return replace(leaf, name=None)
-        if type(leaf) is Python:
-            return Python(leaf.type)
         if type(leaf) is Const and leaf.value is None:
             return UNKNOWN
         return _unspecific(leaf)

@@ -12,7 +12,7 @@ from tfmigrate.analysis.branching import Exit, Outcome, attempt, maybe, merge
 from tfmigrate.analysis.facts import GraphLoop, LoopVariable
 from tfmigrate.analysis.lattice import element_of, join, signature
 from tfmigrate.analysis.library import tensors
-from tfmigrate.analysis.shapes import Dim, Shape
+from tfmigrate.analysis.shapes import Dim, Shape, alternatives
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import (
     UNKNOWN,
@@ -171,7 +171,10 @@ def changed_axes(variable: LoopVariable) -> list[int]:
         axis
         for axis in axes
         if before.dim(axis).static is not False
-        and (after.dim(axis).static is False or (after.dim(axis).size - before.dim(axis).size).has_one_sign)
+        and any(
+            dim.static is False or (dim.size - before.dim(axis).size).has_one_sign
+            for dim in alternatives(after.dim(axis))
+        )
     ]
 
 

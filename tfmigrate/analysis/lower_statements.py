@@ -234,9 +234,10 @@ class _StatementLowering(ExpressionLowering):
         self.take("(")
         parameters = self.parameters(node.params)
         self.take(")")
+        returns = None
         if node.returns:
             self.take("->")
-            self.expression(node.returns.annotation)
+            returns = self.expression(node.returns.annotation)
         outer = self.function_name, self.saw_yield, self.assigned
         self.function_name, self.saw_yield, self.assigned = name, False, []
         header_end, body = self._suite(node.body)
@@ -244,7 +245,7 @@ class _StatementLowering(ExpressionLowering):
         self.function_name, self.saw_yield, self.assigned = outer
         start = min([*starts, keyword])
         return nodes.Function(
-            start, self.position, header_end, name, keyword, decorators, parameters, body, is_generator
+            start, self.position, header_end, name, keyword, decorators, parameters, body, is_generator, returns
         )
 
     def _class(self, node: cst.ClassDef) -> nodes.Statement:

@@ -150,6 +150,7 @@ class Function(Block):
     parameters: tuple[Parameter, ...]
     body: tuple[Statement, ...]
     is_generator: bool
+    returns: Expression | None = None
 
 
 class Class(Block):

@@ -77,6 +77,20 @@ class Dim(Struct, frozen=True):
         return self.size.value if self.static else None
 
 
+class OneOf(Struct, eq=False):
+    """Stands for a size that is one or the other, as after a branch."""
+
+    first: Dim
+    second: Dim
+
+
+def alternatives(dim: Dim, depth: int = 4) -> list[Dim]:
+    symbol, _ = next(iter(dim.size.terms), (None, 0))
+    if type(symbol) is OneOf and depth and dim.size == Size.unknown(symbol):
+        return alternatives(symbol.first, depth - 1) + alternatives(symbol.second, depth - 1)
+    return [dim]
+
+
 def all_static(flags: Iterable[bool | None]) -> bool | None:
     seen = set(flags)
     return False if False in seen else None if None in seen else True
@@ -198,7 +212,7 @@ def merge_shapes(left: Shape, right: Shape) -> Shape:
         a, b = left.dim(axis), right.dim(axis)
         if a != b:
             static = False if a.static is b.static is False else None
-            merged = merged.with_dim(axis, Dim(a.size, static) if a.size == b.size else Dim.unknown(static))
+            merged = merged.with_dim(axis, Dim(a.size if a.size == b.size else Size.unknown(OneOf(a, b)), static))
     return merged
 
 

@@ -97,11 +97,23 @@ class Names:
         framework = [it for it in imports if _FRAMEWORK.match(self._root(it))]
         if framework and statement.startswith("import "):
             return edits.insert_before(module, framework[0], statement)
+        # Imports from the same package show where it can be imported, even after changes to `sys.path`.
+        package = root.partition(".")[0]
+        kin = [
+            it
+            for it in imports
+            if self._root(it) == package and len(lines) == 1 and (not framework or it.start > framework[0].start)
+        ]
+        if kin:
+            before = [it for it in kin if it.module is None or it.module < root]
+            return (
+                edits.insert_after(module, before[-1], statement)
+                if before
+                else edits.insert_before(module, kin[0], statement)
+            )
         if imports:
             last = self._end_of_block(imports, framework)
-            is_same_group = (
-                statement.startswith("import ") or self._root(last) == root.partition(".")[0] and len(lines) == 1
-            )
+            is_same_group = statement.startswith("import ") or (self._root(last) == package and len(lines) == 1)
             return edits.insert_after(module, last, *([] if is_same_group else [""]), *lines)
         following = next(it for it in module.tree.body if not _is_preamble(it))
         return edits.insert(module, self.above_comments(following.start), statement + "\n\n")

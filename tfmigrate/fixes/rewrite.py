@@ -87,7 +87,7 @@ class Rewrite:
             code, source = self._module.code, self._definitions[name]
             docstring = re.search(r'""".*', source)
             present = (
-                re.search(rf"^def ({name}\w*)\(.*\n\s+{re.escape(docstring[0])}", code, re.MULTILINE)
+                re.search(rf"^(?:def|class) ({name}\w*)\(.*\n\s+{re.escape(docstring[0])}", code, re.MULTILINE)
                 if docstring
                 else None
             )

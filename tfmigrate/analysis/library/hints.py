@@ -11,6 +11,7 @@ from tfmigrate.analysis.naming import role_of
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import UNKNOWN, Class, Dataset, Function, Instance, Kind, Symbol, Tensor, Trail, Value
 
+_NAMES_KERAS = re.compile(r"keras|tfa|\blayers\.")
 _TELLING = re.compile(r"KerasTensor|Dataset|Model|Sequential|Layer|Optimizer|Metric|Tensor$")
 
 
@@ -42,3 +43,14 @@ def declared(frame: Frame, function: Function, parameter: nodes.Parameter) -> Va
         return Tensor(Kind.SYMBOLIC, is_likely=True, may_be_nest=True)
     role = role_of(named.name)
     return Instance(None, named, role, frame.run.store()) if role != "other" else None
+
+
+def note_symbols(frame: Frame, function: nodes.Function) -> None:
+    """Annotations are evaluated when a function is defined, so a symbol that has moved breaks there too."""
+    written = [parameter.annotation for parameter in function.parameters if parameter.annotation]
+    if function.returns:
+        written.append(function.returns)
+    if written and "from __future__ import annotations" not in frame.module.code:
+        for annotation in written:
+            if _NAMES_KERAS.search(frame.module.code, annotation.start, annotation.end):
+                expressions.evaluate(frame, annotation)

@@ -24,6 +24,8 @@ def index_tensor(frame: Frame, base: Tensor, indices: Sequence[subscripts.Index]
         if not isinstance(first, tuple) and type(constant(first)) is str:
             result.batched_by = base.batched_by
         return result
+    if not _is_ellipsis(first) and not _is_new_axis(first):
+        tensors.note_axis_use(frame, base)
     result.dtype, result.stands_for = base.dtype, base.stands_for
     result.known_shape = _indexed_shape(tensors.shape_of(base), indices)
     if isinstance(first, tuple) or _is_ellipsis(first):

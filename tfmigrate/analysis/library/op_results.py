@@ -187,6 +187,7 @@ def _constant(frame: Frame, call: Call, result: Tensor) -> None:
 
 @models("tf.shape")
 def _shape(frame: Frame, call: Call, result: Tensor) -> None:
+    tensors.note_axis_use(frame, _operand(call))
     result.content = shape = tensors.shape_of(_operand(call))
     result.dtype = _dtype(call, 1, "int32", "out_type")
     result.known_shape = Shape((Dim.unknown(True) if shape.rank is None else Dim.of(shape.rank),))
@@ -387,6 +388,7 @@ def _boolean_mask(frame: Frame, call: Call, result: Tensor) -> None:
 def _gather(frame: Frame, call: Call, result: Tensor) -> None:
     shape, indices = _like(result, _operand(call)), tensors.shape_of(call.value(1, "indices"))
     axis = _axis(call, 3, 0)
+    tensors.note_axis_use(frame, _operand(call))
     if axis is not None and indices.rank is not None and not call.argument(4, "batch_dims"):
         result.known_shape = shape.spliced(axis, 1, *indices.dims)
 
@@ -450,3 +452,18 @@ def _resize(frame: Frame, call: Call, result: Tensor) -> None:
     result.dtype = "float32" if len(call.arguments) == 2 else None
     if shape.rank in (3, 4) and not call.argument(3, "preserve_aspect_ratio"):
         result.known_shape = shape.with_dim(-3, size.dim(0)).with_dim(-2, size.dim(1))
+
+
+@models(*[f"tf.nn.{kind}_pool{rank}" for kind in ("avg", "max") for rank in ("", "1d", "2d", "3d")])
+def _pool(frame: Frame, call: Call, result: Tensor) -> None:
+    shape, window, stride = (
+        _like(result, _operand(call)),
+        integer(call.value(1, "ksize")),
+        integer(call.value(2, "strides")),
+    )
+    padding = constant(call.value(3, "padding"))
+    if shape.rank and window and stride and padding in ("SAME", "VALID") and len(call.arguments) == 4:
+        for axis, dim in enumerate(shape.dims[1:-1], 1):
+            reach = dim.value and dim.value - (window - 1) * (padding == "VALID")
+            shape = shape.with_dim(axis, Dim.of(-(-reach // stride)) if reach else Dim.unknown(dim.static))
+        result.known_shape = shape

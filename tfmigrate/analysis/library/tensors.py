@@ -71,6 +71,11 @@ def as_kind(value: Value, kind: Kind) -> Value:
     return replace(value, kind=kind) if type(value) is Tensor else value
 
 
+def note_axis_use(frame: Frame, value: Value | None) -> None:
+    if type(value) is Tensor and value.batched_by and value.rank == 1:
+        frame.run.facts.using_batch_axis.add(frame.context.mapped_by)
+
+
 def row_of(tensor: Tensor) -> Tensor:
     if tensor.may_be_nest:
         return Tensor(tensor.kind, None, None, tensor.trail, tensor.is_likely, True, tensor.marks)
@@ -217,8 +222,15 @@ def binary(frame: Frame, operator: str, left: Value, right: Value) -> Tensor:
         result.is_readable = None if result.stands_for and source.is_readable is None else False
     if result.rank == 0 and operator != "/" and not is_float(result.dtype):
         a, b = dim_from(left), dim_from(right)
-        result.content = Dim(combine(operator, a.size, b.size), all_static((a.static, b.static, None)))
+        result.content = _combined(operator, a, b)
+    elif type(left) is Tensor and type(left.content) is Shape and left.content.rank and integer(right) is not None:
+        result.content = Shape(tuple([_combined(operator, dim, dim_from(right)) for dim in left.content.dims]))
     return result
+
+
+def _combined(operator: str, left: Dim, right: Dim) -> Dim:
+    """TensorFlow folds some arithmetic on static sizes, and not other."""
+    return Dim(combine(operator, left.size, right.size), all_static((left.static, right.static, None)))
 
 
 def unary(frame: Frame, operator: str, tensor: Tensor) -> Tensor:
