@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import strings
+from tfmigrate.analysis.state import Module
 from tfmigrate.analysis.values import Const, Python, Value, constant, options
 from tfmigrate.findings import Companion, Edit, Fix, site_link
 from tfmigrate.fixes import edits
@@ -97,7 +98,21 @@ def is_looked_into(facts: Facts, path: Path) -> bool:
     return any(text.startswith(name) for name in inside for text in mentioned)
 
 
-def is_also_directory(facts: Facts, path: Path) -> bool:
+def _is_part_of_more(module: Module, literal: nodes.Node) -> bool:
+    """Whether the literal is assigned to a variable that is used otherwise than as a whole argument."""
+    around = nodes.ancestors(module.tree, literal.start, literal.end)
+    statement = next((it for it in reversed(around) if type(it) is nodes.Assign), None)
+    if statement is None or type(target := statement.targets[0]) is not nodes.Name:
+        return False
+    scope = next((it for it in reversed(around) if type(it) is nodes.Function), module.tree)
+    return any(
+        type(child) is nodes.Name and child.id == target.id and not isinstance(node, nodes.Argument | nodes.Assign)
+        for node in nodes.walk(scope)
+        for child in nodes.children(node)
+    )
+
+
+def _is_also_directory(facts: Facts, path: Path) -> bool:
     """Whether the literal that ends the path has uses in which another ending would be wrong."""
     last = path.parts[-1]
     node = last.node if type(last) is Const else None
@@ -125,7 +140,10 @@ def with_ending(facts: Facts, path: Path, old: str, new: str) -> tuple[Edit, ...
         source = last.module.text(last.node).rstrip("\"'")
         is_inside = node is not None and last.module is path.call.module and _keras.covers(node, last.node)
         is_literal_end = last.value.endswith(old) and str(last.node.value).endswith(last.value) and source.endswith(old)
-        if is_literal_end and (is_inside or old in H5 or not is_also_directory(facts, path)):
+        is_own = (
+            is_inside or old in H5 or not (_is_part_of_more(last.module, last.node) or _is_also_directory(facts, path))
+        )
+        if is_literal_end and is_own:
             end = last.node.start + len(source)
             return (edits.replace_between(last.module, end - len(old), end, new),)
     if old or node is None:

@@ -62,7 +62,9 @@ def check(facts: Facts) -> Iterator[Finding]:
             continue
         given, names = call.positional, _parameters(layer)
         suspects = [index for index in range(len(given)) if _is_rejected(given, names, index)]
-        if not suspects or (suspects == [0] and not tensors_in(given[0]) and type(given[0]) is not Const):
+        if suspects[:1] == [0] and not _is_bad_input(layer, given[0]):
+            del suspects[0]
+        if not suspects:
             continue
         index = suspects[0]
         is_mixed = any(_holds_plain_value(value) and _is_mixed(value) for value in given)
@@ -83,6 +85,11 @@ def _is_rejected(given: list[Value], names: list[str], index: int) -> bool:
         # Beside a single tensor, Keras passes its own mask by keyword in place of a None.
         return any(map(is_none, options(value)))
     return _holds_plain_value(value) or (name == "training" and _may_be_flag(value))
+
+
+def _is_bad_input(layer: Instance, value: Value) -> bool:
+    """Preprocessing layers and functional models convert their input, so only the project's own calls are judged."""
+    return _keras.method_of(layer.cls, "call") is not None and (type(value) is Const or bool(tensors_in(value)))
 
 
 def _is_plain(value: Value) -> bool:

@@ -56,7 +56,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         if method and (training := _required(method)):
             called.add(method)
             position = method.node.parameters.index(training) - 1
-            if not call.argument(position, "training") and not (call.is_open and call.syntax):
+            if not call.argument(position, "training") and not call.is_open:
                 there = replace(call, frame=replace(call.frame, module=method.module), statement=method.node)
                 yield _finding(there, method, training, call.frame.trail(call.node, "it is called without it there"))
     for definition in _keras.subclasses(facts, "layer"):
@@ -66,6 +66,8 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _required(method: Function) -> nodes.Parameter | None:
+    if method.owner and "state_size" in method.module.text(method.owner.node):
+        return None  # an RNN always passes it to its cell
     return next((it for it in method.node.parameters if it.name == "training" and not it.default), None)
 
 

@@ -76,6 +76,8 @@ def call_method(frame: Frame, call: Call, receiver: Const | Python) -> Value:
         return UNKNOWN
     if name in ("resolve", "absolute", "expanduser", "as_posix"):
         return receiver
+    if name == "with_suffix":
+        return joined(frame, call.node, [receiver if text and "." not in text else UNKNOWN, call.first()])
     if name == "joinpath":
         return path(frame, call.node, [receiver, *call.positional])
     if name == "format":
