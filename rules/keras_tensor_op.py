@@ -38,7 +38,7 @@ from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import ops, tensors
 from tfmigrate.analysis.naming import display_name
-from tfmigrate.analysis.values import Items, Kind, Symbol, Tensor, Value, constant, is_none, keras_tensor_in, option
+from tfmigrate.analysis.values import Items, Kind, Symbol, Tensor, Value, constant, is_none, keras_tensor_in, tensors_in
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.registry import rule
@@ -92,6 +92,13 @@ def _is_plain_keras_tensor(value: Value) -> bool:
     return type(value) is Tensor and is_proven and value.content is None and value.layout == "dense"
 
 
+def _known_for_all_callers(tensor: Tensor) -> tuple[str | None, int | None]:
+    """Its dtype and rank, unless it was passed in: other callers may bring others."""
+    if tensor.trail and not tensor.trail.previous:
+        return tensor.dtype, tensor.rank
+    return tensor.dtype if tensor.dtype == tensors.SOME_FLOAT else None, None
+
+
 def _with_keras_ops(call: Call) -> Fix | None:
     from tfmigrate.fixes import keras_ops
 
@@ -107,10 +114,8 @@ def _with_keras_ops(call: Call) -> Fix | None:
         value, node, text = argument.value, argument.node.value, f"\1{index}\1"
         parts = value.items or (value.contents.element,) if type(value) is Items else (value,)
         if all(_is_plain_keras_tensor(part) for part in parts):
-            tensor = option(parts[0], Tensor)
-            # Other callers may bring other dtypes and ranks.
-            is_local = tensor and tensor.trail and not tensor.trail.previous and len(parts) == 1
-            dtype, rank = (tensor.dtype, tensor.rank) if tensor and is_local else (None, None)
+            dtypes, ranks = ({*known} for known in zip(*map(_known_for_all_callers, tensors_in(value)), strict=True))
+            dtype, rank = (known.pop() if len(known) == 1 else None for known in (dtypes, ranks))
             return keras_ops.Operand(
                 argument.keyword, text, "tensors" if type(value) is Items else "tensor", None, dtype, rank
             )

@@ -1,7 +1,7 @@
 """An operator or index that worked on a KerasTensor in Keras 2 no longer does.
 
 In Keras 3, `x == 0` is silently `False` instead of a tensor. A NumPy array on the left of an operator raises, as does
-a tensor on the left of a comparison, and an index or slice bound that is itself a KerasTensor.
+a tensor on the left of a comparison, an index or slice bound that is itself a KerasTensor, and iterating.
 
 The fix runs the same operator inside a layer, with `as_layer` or `sliceable` from the generated `op_layers.py`. On
 ordinary values both do just what the operator did.
@@ -35,7 +35,7 @@ import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
-from tfmigrate.analysis.facts import Facts, Indexing, Operation
+from tfmigrate.analysis.facts import Facts, Indexing, Operation, PythonUse
 from tfmigrate.analysis.naming import OPERATOR_FUNCTIONS
 from tfmigrate.analysis.values import (
     Kind,
@@ -60,7 +60,11 @@ _BY_HAND = "compute this inside the call() of a keras.layers.Layer"
 @rule(
     "TFM102",
     "keras-tensor-operator",
-    errors=["A KerasTensor is symbolic: it's a placeholder", "Unsupported key type for array slice"],
+    errors=[
+        "A KerasTensor is symbolic: it's a placeholder",
+        "Unsupported key type for array slice",
+        "Iterating over a symbolic KerasTensor",
+    ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for operation in facts.of(Operation):
@@ -69,6 +73,25 @@ def check(facts: Facts) -> Iterator[Finding]:
     for indexing in facts.of(Indexing):
         if not indexing.context.survives_errors:
             yield from _index(indexing)
+    for use in facts.of(PythonUse):
+        tensor = use.value
+        # Keras 2 needed the first size, which only an op can give. The wrapper lets vectors of sizes be iterated.
+        if (
+            type(tensor) is Tensor
+            and tensor.kind is Kind.KERAS
+            and tensor.producer
+            and tensor.rank != 1
+            and type(use.node) is not nodes.Display
+        ):
+            unstacked = edits.surround(use.module, use.node, f"{edits.AS_LAYER}({edits.TF}.unstack)(", ")")
+            message = "a KerasTensor cannot be iterated in Keras 3"
+            yield finding(
+                use,
+                message,
+                evidence=[tensor.trail],
+                is_certain=not tensor.is_likely,
+                fix=Fix("unstack it inside a layer", unstacked),
+            )
 
 
 def _of_kind(value: Value, *kinds: Kind) -> Tensor | None:

@@ -39,6 +39,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
+from tfmigrate.analysis.naming import WITH_WEIGHTS
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import Instance
 from tfmigrate.findings import Edit, Finding, Fix, finding
@@ -48,11 +49,6 @@ from tfmigrate.registry import rule
 
 from ._graph import enclosing_function, uses_of
 
-_WITH_WEIGHTS = tuple(
-    f"keras.layers.{name}"
-    for name in "Dense EinsumDense Conv DepthwiseConv SeparableConv Embedding LSTM GRU SimpleRNN BatchNormalization"
-    " LayerNormalization GroupNormalization MultiHeadAttention PReLU".split()
-)
 _UPDATES = {"assign_add": "+", "assign_sub": "-"}
 
 
@@ -67,7 +63,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield _finding(call, "a tf.Variable", _as_tensor(facts, call))
     for call in facts.of(Call):
         layer = call.callee
-        if type(layer) is Instance and (made := layer.created) and made.name.startswith(_WITH_WEIGHTS):
+        if type(layer) is Instance and (made := layer.created) and made.name.startswith(WITH_WEIGHTS):
             if made.frame is call.frame and _runs_on_every_trace(made):
                 yield _finding(made, "a layer with weights", None)
 

@@ -91,7 +91,7 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
 _TELLING_METHODS = frozenset(
     (
         "append extend add get setdefault update pop items values numpy get_layer compile batch padded_batch "
-        "ragged_batch prefetch interleave unbatch flat_map map shuffle cache repeat take"
+        "ragged_batch prefetch interleave unbatch flat_map map shuffle cache repeat take run"
     ).split()
 )
 """Methods whose names say enough to follow them on an unknown object."""

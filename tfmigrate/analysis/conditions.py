@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from tfmigrate.analysis import expressions, nodes
-from tfmigrate.analysis.facts import PythonUse
+from tfmigrate.analysis.facts import PythonUse, Use
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.library import type_tests
 from tfmigrate.analysis.state import Frame
@@ -49,12 +48,12 @@ def agreed(answers: set[bool | None]) -> bool | None:
     return answers.pop() if len(answers) == 1 else None
 
 
-def note_use(frame: Frame, node: nodes.Node, value: Value, how: Any, count: int | None = None) -> None:
+def note_use(frame: Frame, node: nodes.Node, value: Value, how: Use) -> None:
     if is_symbolic(value):
-        frame.run.facts.add(PythonUse(frame, frame.context, frame.statement, frame.run.entry, node, value, how, count))
+        frame.run.facts.add(PythonUse(frame, frame.context, frame.statement, frame.run.entry, node, value, how))
 
 
-def test(frame: Frame, node: nodes.Expression, how: str) -> bool | None:
+def test(frame: Frame, node: nodes.Expression, how: Use) -> bool | None:
     value = expressions.evaluate(frame, node)
     note_use(frame, node, value, how)
     return truth(value)

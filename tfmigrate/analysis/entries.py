@@ -16,6 +16,7 @@ from tfmigrate.analysis.values import (
     Function,
     Instance,
     Kind,
+    Partial,
     Tensor,
     Traced,
     Trail,
@@ -32,10 +33,13 @@ def analyse(library: Library, root: Module, known_keys: dict[str, Trail]) -> Run
     for value in run.defined:  # grows as nested definitions are met
         if type(value) is Class:
             _enter_class(frame, value)
-        elif (function := _function_of(value)) and (
-            function.closure.parent is None or function.node not in run.has_run
-        ):
-            _enter(frame, value, [], run.defined_in[function.node] if function.closure.parent else UNCALLED)
+        elif type(value) is Traced and type(method := value.callee) is Partial and not method.keywords:
+            _enter(frame, Traced(value.tracing, method.callee), list(method.positional), UNCALLED)
+        elif function := _function_of(value):
+            if function.closure.parent is None:
+                _enter(frame, value, [], UNCALLED)
+            elif function.node not in run.has_run or type(value) is Traced:
+                _enter(frame, value, [], run.defined_in.get(function.node, UNCALLED))
     return run
 
 

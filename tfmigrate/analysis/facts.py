@@ -153,11 +153,14 @@ class Indexing(Fact):
     """Every index and slice bound."""
 
 
+Use = Literal["if", "while", "ifexp", "logic", "assert", "filter", "for", "unpack", "comprehension", "format"]
+
+
 class PythonUse(Fact):
     """Python needs the value of a tensor: to branch, to iterate or to format it."""
 
     value: Value
-    how: Literal["if", "while", "ifexp", "logic", "assert", "filter", "for", "unpack", "comprehension", "format"]
+    how: Use
     count: int | None = None
     """The number of names that it is unpacked into."""
 

@@ -6,6 +6,7 @@ look alike share a summary, and because only tensors and datasets are followed f
 
 from __future__ import annotations
 
+import re
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from tfmigrate.analysis import calls, classes, expressions, following, nodes, st
 from tfmigrate.analysis.branching import Exit
 from tfmigrate.analysis.facts import Argument
 from tfmigrate.analysis.lattice import join, map_leaves, widen
-from tfmigrate.analysis.library import building, hints
+from tfmigrate.analysis.library import building, hints, tensors
 from tfmigrate.analysis.state import Context, Frame, Mode, Scope
 from tfmigrate.analysis.values import (
     ANY_KEY,
@@ -26,6 +27,7 @@ from tfmigrate.analysis.values import (
     Function,
     Instance,
     Kind,
+    Partial,
     Symbol,
     Tensor,
     Traced,
@@ -33,11 +35,13 @@ from tfmigrate.analysis.values import (
     Value,
     keras_tensor_in,
     marks_of,
+    option,
 )
 
 DEEPEST_CALL = 100
 MOST_STEPS = 400_000
 _RUNS_PER_SIGNATURE = 2
+_TRACING_WORDS = re.compile("function|convert|compile|jit|trace|graph")
 _BINDINGS = {
     "builtins.staticmethod": "staticmethod",
     "builtins.classmethod": "classmethod",
@@ -68,19 +72,29 @@ def define(frame: Frame, node: nodes.Function) -> Value:
 
 def _decorate(frame: Frame, node: nodes.Expression, function: Function, value: Value) -> Value:
     """Apply the decorators that change how a function runs. Any other is taken to pass its arguments on."""
-    if frame.module is not frame.run.root and not _may_trace(frame.module.text(node)):
-        return value
+    if (
+        frame.module is not frame.run.root
+        and type(node) is nodes.Call
+        and not _TRACING_WORDS.search(
+            frame.module.text(node.function) + frame.module.code[node.opening : node.opening + 20]
+        )
+    ):
+        return value  # such as a registry's, which costs much and changes nothing
     decorator = expressions.evaluate(frame, node)
     if type(decorator) is Symbol and decorator.name in _BINDINGS:
         function.binding = _BINDINGS[decorator.name]  # type: ignore[assignment]
-    elif type(decorator) is Traced or (type(decorator) is Symbol and decorator.name.startswith("tf.")):
+    elif _may_trace(decorator):
         decorated = calls.invoke(frame, node, decorator, [Argument(None, value)])
-        return decorated if type(decorated) is Traced else value
+        return option(decorated, Traced) or value
     return value
 
 
-def _may_trace(decorator: str) -> bool:
-    return "function" in decorator or "convert" in decorator or "(" not in decorator
+def _may_trace(decorator: Value) -> bool:
+    if type(decorator) is Partial:
+        return _may_trace(decorator.callee)
+    if type(decorator) is Function:
+        return "function(" in decorator.module.text(decorator.node)
+    return type(decorator) is Traced or (type(decorator) is Symbol and decorator.name.startswith("tf."))
 
 
 def call_function(
@@ -211,7 +225,8 @@ def _bind(
             # A decorator may supply the argument, as dependency injectors do.
             value = join(run, value, UNKNOWN) if is_open or function.node.decorators else value
         if type(value) is Tensor and value.kind is Kind.KERAS:
-            value = replace(value, trail=frame.trail(node, f"it is passed to {function.label}", value.trail))
+            trail = frame.trail(node, f"it is passed to {function.label}", value.trail)
+            value = replace(value, trail=trail, dtype=None if value.dtype == tensors.SOME_FLOAT else value.dtype)
         elif type(value) is Unknown and parameter.annotation:
             value = hints.declared(frame, function, parameter) or value
         variables[name] = value

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfmigrate.analysis import conditions, nodes
-from tfmigrate.analysis.facts import PythonUse
+from tfmigrate.analysis import nodes
+from tfmigrate.analysis.facts import PythonUse, Use
 from tfmigrate.analysis.lattice import element_of, join, join_all, map_leaves
 from tfmigrate.analysis.library import tensors
 from tfmigrate.analysis.shapes import SCALAR, Dim
@@ -26,7 +26,6 @@ from tfmigrate.analysis.values import (
     Tensor,
     Unknown,
     Value,
-    is_symbolic,
     options,
 )
 
@@ -40,7 +39,7 @@ def few(items: Sequence[Value] | None) -> Sequence[Value] | None:
 
 
 def contents_of(
-    frame: Frame, value: Value, node: nodes.Node | None = None, how: str = "unpack", count: int | None = None
+    frame: Frame, value: Value, node: nodes.Node | None = None, how: Use = "unpack", count: int | None = None
 ) -> Contents:
     run = frame.run
     if type(value) is Items:
@@ -48,8 +47,8 @@ def contents_of(
     if type(value) is Unknown:
         return Contents(None, value)
     if type(value) is Tensor:
-        if node and is_symbolic(value):
-            conditions.note_use(frame, node, value, how, count)
+        if node and (value.kind is Kind.SYMBOLIC or (value.kind is Kind.KERAS and not value.may_be_nest)):
+            run.facts.add(PythonUse(frame, frame.context, frame.statement, run.entry, node, value, how, count))
         return Contents(None, tensors.row_of(value))
     if type(value) is StaticShape:
         if value.shape.rank is None:

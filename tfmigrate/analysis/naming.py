@@ -22,6 +22,12 @@ OPERATOR_FUNCTIONS = {
     **{"&": "and_", "|": "or_", "^": "xor", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
 }
 """Each operator's function in the `operator` module."""
+WITH_WEIGHTS = tuple(
+    f"keras.layers.{name}"
+    for name in "Dense EinsumDense Conv DepthwiseConv SeparableConv Embedding LSTM GRU SimpleRNN BatchNormalization"
+    " LayerNormalization GroupNormalization MultiHeadAttention PReLU".split()
+)
+"""How the names of the layers with weights begin."""
 
 WRAPPER_MODULE = "op_layers"
 WRAPPER_DOCSTRING = '"""Run TensorFlow ops on KerasTensors'

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfmigrate.analysis import kept_tensors, nodes, statements
+from tfmigrate.analysis import calls, iteration, kept_tensors, nodes, statements
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.library import datasets, keras_calls, keras_objects, ops, tensors
 from tfmigrate.analysis.naming import symbol
@@ -69,6 +69,10 @@ def call_method_of_unknown(frame: Frame, call: Call) -> Value:
         return frame.run.items(
             "iterator", None, frame.run.items("tuple", [UNKNOWN, Unknown(marks)]) if name == "items" else Unknown(marks)
         )
+    if name == "run" and type(call.first()) in (Function, Partial):  # a distribution strategy's
+        given = iteration.contents_of(frame, call.value(1, "args") or UNKNOWN).items
+        calls.call_back(frame, call.node, call.first(), given or (), is_open=True)
+        return UNKNOWN
     if name == "get_layer":
         return keras_objects.some_layer(frame, None)
     if name == "compile" and call.argument(None, "loss", "metrics", "optimizer"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -9,11 +10,12 @@ from msgspec.structs import replace
 from tfmigrate.analysis import calls, conditions
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.lattice import map_leaves
-from tfmigrate.analysis.library import python, tensors, tracing
+from tfmigrate.analysis.library import python, strings, tensors, tracing
 from tfmigrate.analysis.library.handlers import handles
 from tfmigrate.analysis.shapes import SCALAR, Dim, Shape
 from tfmigrate.analysis.state import EAGER, Context, Frame, Mode
 from tfmigrate.analysis.values import (
+    ANY_KEY,
     FALSE,
     UNKNOWN,
     Dataset,
@@ -41,6 +43,7 @@ KEEP_ELEMENTS = (
     "take_while",
 )
 _ONLY_DATASETS_HAVE = ("padded_batch", "ragged_batch", "prefetch", "interleave", "unbatch", "batch")
+_LATER_STEP = re.compile(r"\.(?:batch|padded_batch|prefetch)\(")
 _FUNCTION_KEYWORDS = ("map_func", "predicate")
 
 
@@ -132,9 +135,31 @@ def _some_dataset(frame: Frame, call: Call) -> Value:
     return UNKNOWN if call.argument(None, "subset") else Dataset(some_element(), call)
 
 
+@handles("tfds.load")
+def _catalogue_dataset(frame: Frame, call: Call) -> Value:
+    run, split, dataset = frame.run, call.value(None, "split"), Dataset(some_element(), call)
+    loaded: Value = UNKNOWN
+    if is_none(split):
+        loaded = run.table({ANY_KEY: dataset})
+    elif type(split) is Items:
+        loaded = run.items("list", None, dataset)
+    elif split and strings.is_text(split):
+        loaded = dataset
+    has_info = conditions.truth(call.value(None, "with_info") or FALSE)
+    return (
+        UNKNOWN
+        if has_info is None or call.argument(None, "batch_size")
+        else run.items("tuple", [loaded, UNKNOWN])
+        if has_info
+        else loaded
+    )
+
+
 def call_method_of_unknown(frame: Frame, call: Call) -> Value:
     """An unknown object is taken for a dataset when it is used as only datasets are."""
-    is_telling = call.method in _ONLY_DATASETS_HAVE or call.argument(None, "num_parallel_calls", "buffer_size")
+    is_telling: object = call.method in _ONLY_DATASETS_HAVE or call.argument(None, "num_parallel_calls", "buffer_size")
+    if call.method == "map" and frame.function:
+        is_telling = is_telling or _LATER_STEP.search(frame.module.code, call.node.end, frame.function.node.end)
     if is_telling and "tensorflow" in frame.module.code:
         return call_method(
             frame, call, Dataset(some_element(), is_likely=not call.argument(None, "num_parallel_calls"))

@@ -10,6 +10,7 @@ from tfmigrate.analysis import calls, classes, conditions
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.lattice import element_of, map_leaves
 from tfmigrate.analysis.library import building, datasets, keras_objects, python, tensors, tracing
+from tfmigrate.analysis.naming import WITH_WEIGHTS
 from tfmigrate.analysis.shapes import Dim, Shape
 from tfmigrate.analysis.state import EAGER, UNCALLED, Context, Frame, Mode
 from tfmigrate.analysis.values import (
@@ -130,6 +131,8 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
         result.may_be_nest, result.known_shape = returned.may_be_nest, returned.known_shape
     else:
         result.may_be_nest = _may_give_several(call, instance)
+    if result.kind is Kind.KERAS and instance.created and instance.created.name.startswith(WITH_WEIGHTS):
+        result.dtype = tensors.SOME_FLOAT
     return result
 
 

@@ -37,6 +37,8 @@ DTYPES = frozenset(
         "complex128"
     ).split()
 )
+SOME_FLOAT = "float"
+"""The dtype of a layer's output, whose width a policy sets. It is kept only within one function."""
 _DTYPE_ALIASES = {"half": "float16", "double": "float64", "bool_": "bool"}
 _PRECEDENCE = {
     kind: rank

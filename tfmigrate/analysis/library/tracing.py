@@ -44,7 +44,11 @@ def _function(frame: Frame, call: Call) -> Value:
     elif not is_none(signature):
         tracing.signature = ()
     function = call.value(0, "func")
-    return Traced(tracing, None if is_none(function) else function)
+    traced = Traced(tracing, None if is_none(function) else function)
+    if call.syntax and traced.callee and frame.module is frame.run.root and call.node not in frame.run.seen:
+        frame.run.seen.add(call.node)
+        frame.run.defined.append(traced)  # it may be called where the analysis cannot see
+    return traced
 
 
 @handles("tf.autograph.experimental.do_not_convert")
@@ -108,7 +112,8 @@ def into_graph(frame: Frame, value: Value, trail: Trail | None) -> Value:
             return leaf
         is_keras = leaf.kind in (Kind.KERAS, Kind.KERAS2)
         shape = leaf.known_shape if is_keras or (leaf.kind is Kind.EAGER and leaf.marks) else leaf.shape.made_static()
-        return Tensor(Kind.SYMBOLIC, leaf.dtype, shape, trail, may_be_nest=leaf.may_be_nest, layout=leaf.layout)
+        dtype = None if leaf.dtype == tensors.SOME_FLOAT else leaf.dtype
+        return Tensor(Kind.SYMBOLIC, dtype, shape, trail, may_be_nest=leaf.may_be_nest, layout=leaf.layout)
 
     return map_leaves(frame.run, value, placeholder)
 
