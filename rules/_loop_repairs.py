@@ -10,7 +10,6 @@ from msgspec import Struct
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import GraphLoop, LoopVariable
 from tfmigrate.analysis.library import tensors
-from tfmigrate.analysis.shapes import Shape
 from tfmigrate.analysis.values import Items, Table, Tensor, Value
 from tfmigrate.findings import Edit
 from tfmigrate.fixes import edits
@@ -85,8 +84,11 @@ def _restore_in_body(change: Change) -> list[Edit] | None:
     return [*saved, *edits.surround(made.module, made.node, f"{function}(", f", {shape})")]
 
 
-def _relaxed(source: str, shape: Shape, axes: Sequence[int]) -> str:
-    """The shape of `source` without the size of these axes. It holds for any caller's sizes."""
+def _relaxed(source: str, change: Change) -> str:
+    """The shape of `source` without the sizes that change. It holds for any caller's sizes."""
+    shape, axes = change.variable.before.shape, change.axes
+    if change.variable.after.is_rankless:
+        return f"{TF}.TensorShape(None)"
     if shape.rank is not None:
         sizes = ["None" if axis in axes else f"{source}.shape[{axis}]" for axis in range(shape.rank)]
     else:
@@ -101,12 +103,10 @@ def relax(loop: GraphLoop, changes: Sequence[Change]) -> list[Edit] | None:
     if not changes:
         return None
     if loop.call:
-        return _relax_arguments(loop, {change.variable.index: change.axes for change in changes})
+        return _relax_arguments(loop, {change.variable.index: change for change in changes})
     node, module, options = loop.node, loop.module, loop.options
     assert type(node) is nodes.Loop
-    pairs = ", ".join(
-        f"({it.variable.name}, {_relaxed(it.variable.name, it.variable.before.shape, it.axes)})" for it in changes
-    )
+    pairs = ", ".join(f"({it.variable.name}, {_relaxed(it.variable.name, it)})" for it in changes)
     if options is None:
         directive = f"{TF}.autograph.experimental.set_loop_options(shape_invariants=[{pairs}])"
         first = node.body[0]
@@ -123,7 +123,7 @@ def relax(loop: GraphLoop, changes: Sequence[Change]) -> list[Edit] | None:
     return None
 
 
-def _relax_arguments(loop: GraphLoop, changed: dict[int | None, list[int]]) -> list[Edit] | None:
+def _relax_arguments(loop: GraphLoop, changed: dict[int | None, Change]) -> list[Edit] | None:
     call = loop.call
     assert call is not None
     given, existing = call.argument(2, "loop_vars"), call.argument(3, "shape_invariants")
@@ -135,7 +135,7 @@ def _relax_arguments(loop: GraphLoop, changed: dict[int | None, list[int]]) -> l
     else:
         sources = [f"{listed.id}[{index}]" if type(listed) is nodes.Name else None for index in range(len(values))]
     shapes = [
-        _invariant(source, value, changed.get(index, []))
+        _invariant(source, value, changed.get(index))
         for index, (source, value) in enumerate(zip(sources, values, strict=True))
     ]
     if None in shapes:
@@ -145,13 +145,13 @@ def _relax_arguments(loop: GraphLoop, changed: dict[int | None, list[int]]) -> l
     return [edits.add_argument(call.module, call.syntax, f"shape_invariants={text}")]
 
 
-def _invariant(source: str | None, value: Value, axes: list[int]) -> str | None:
-    shape = tensors.shape_of(value)
+def _invariant(source: str | None, value: Value, change: Change | None) -> str | None:
+    shape, axes = tensors.shape_of(value), change.axes if change else []
     if type(value) in (Items, Table):
         return None
     if source and type(value) is Tensor and shape.rank != 0:
-        return _relaxed(source, shape, axes) if axes else f"{source}.shape"
-    if shape.rank is None:
+        return _relaxed(source, change) if change else f"{source}.shape"
+    if shape.rank is None or (change and change.variable.after.is_rankless):
         return f"{TF}.TensorShape(None)"
     # The expression cannot be repeated, and the sizes that its literals give are the same for every caller.
     made = value.producer if type(value) is Tensor else None

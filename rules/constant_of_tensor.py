@@ -137,7 +137,7 @@ def _needs_static_size(facts: Facts, call: Call) -> bool:
     return (
         call.context.in_keras
         or call.context.loop is not None
-        or any(count > position for _, count in facts.static_reads)
+        or any(read.count > position for read in facts.static_reads)
     )
 
 

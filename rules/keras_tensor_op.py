@@ -56,6 +56,8 @@ def check(facts: Facts) -> Iterator[Finding]:
             is_named = not call.name.endswith("computed_name")
             op = display_name(call.callee) if is_named else "a TensorFlow op"
             is_captured = call.context.is_graph and call.context.in_keras
+            if is_captured and tensor.is_likely:
+                continue  # Keras 2 could not have run it either, so it is something else
             yield finding(
                 call,
                 f"{op} cannot take a KerasTensor in Keras 3" + ", and likely gets one" * tensor.is_likely,

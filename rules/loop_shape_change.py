@@ -49,7 +49,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Fact, Facts, GraphLoop, LoopVariable
 from tfmigrate.analysis.loops import changed_axes
-from tfmigrate.analysis.shapes import alternatives
+from tfmigrate.analysis.shapes import Dim, alternatives
 from tfmigrate.analysis.values import Tensor
 from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.registry import rule
@@ -113,19 +113,21 @@ def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | N
     is_same = all(difference.value == 0 for difference in differences)
     really_changes = any(difference.has_one_sign for difference in differences)
     result = variable.result.shape if variable.result else before
-    later, within = {result.dim(axis) for axis in axes}, {before.dim(axis) for axis in axes}
-    is_needed = any(
-        dim in later or (dim in within and loop.first_call <= count <= loop.last_call)
-        for dim, count in facts.static_reads
-    )
+    reads = [
+        read
+        for read in facts.static_reads
+        for axis in [*axes, *[-1] * after.is_rankless]
+        if read.dim == result.dim(axis)
+        or (_is_same(read.dim, before.dim(axis)) and loop.first_call <= read.count <= loop.last_call)
+    ]
 
     repair: Repair | None = "relax"
     if is_same:
         repair = "reshape"
-    elif not really_changes and (is_needed or loop.context.xla or after.is_rankless):
+    elif not really_changes and (reads or loop.context.xla):
         repair = "ensure"
-    elif loop.context.xla or is_needed:
-        repair = None
+    elif loop.context.xla or any(read.is_explicit for read in reads):
+        repair = None  # the size would become None, and `x[:None]` does not even raise
     where = f"axis {', '.join(map(str, axes))}"
     message = (
         f"{name} changes size along {where} in a graph loop"
@@ -135,6 +137,11 @@ def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | N
     is_certain = any(before.dim(axis).static for axis in axes) or (after.is_rankless and before.rank is not None)
     advice = "allocate the full size before the loop, or collect the parts in a tf.TensorArray"
     return Change(loop, variable, axes, repair, message + ", unless it had none" * (not is_certain), is_certain, advice)
+
+
+def _is_same(left: Dim, right: Dim) -> bool:
+    """Whether they are one tensor's axis, and not two of the same constant size."""
+    return left is right or (left == right and left.size.value is None)
 
 
 def _sites(loop: GraphLoop, change: Change) -> Iterator[Fact]:

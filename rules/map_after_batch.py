@@ -5,7 +5,8 @@ even `batch(1)`, they get a vector of them, and fail.
 
 The fix moves the map ahead of the batch. Where that would change other steps, or other users of the batched dataset,
 it unbatches, maps and batches again, keeping the same batches. If the function itself works across the batch, only the
-decoder is wrapped in `tf.map_fn`. Decoded elements of uneven size cannot be batched as they are; that fails loudly, and
+decoder is wrapped in `tf.map_fn`; where it may mean either, as with `tf.roll` on axis 0, the fix is unsafe.
+Decoded elements of uneven size cannot be batched as they are; that fails loudly, and
 calls for `padded_batch` or `ragged_batch`.
 
 ## Example
@@ -94,7 +95,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             ],
             is_certain=first.context.is_certain and not is_on_some_paths,
             rests_on_guess=is_on_some_paths,
-            fix=replace(fix, caveat=_UNEVEN) if fix and is_uneven else fix,
+            fix=replace(fix, caveat=_UNEVEN) if fix and is_uneven and not fix.caveat else fix,
             advice="map before batching, or wrap the decoder in tf.map_fn",
         )
     for step in on_elements:
@@ -125,31 +126,36 @@ def _fix(facts: Facts, step: Call, batch: Call, decoders: list[Call]) -> Fix | N
     if step.method != "map" or not step.syntax or type(step.receiver) is not Dataset:
         return None
     inside = [call for call in facts.of(Call) if call.context.mapped_by is step]
-    if step in facts.using_batch_axis or any(_works_across_batch(call, decoders) for call in inside):
+    signs = {_batch_work(call, decoders) for call in inside}
+    if step in facts.using_batch_axis or True in signs:
         return _around_decoders(facts, step, inside, decoders)
     is_random = any(".random" in call.name for call in inside)
-    return _pipeline_repairs.map_elements(facts, step, step.receiver, batch, is_random) or _around_decoders(
-        facts, step, inside, decoders
-    )
+    fix = _pipeline_repairs.map_elements(facts, step, step.receiver, batch, is_random)
+    if fix and None in signs:
+        return replace(
+            fix, is_unsafe=True, caveat="What it does along axis 0 will work within each element, not across the batch."
+        )
+    return fix or _around_decoders(facts, step, inside, decoders)
 
 
-def _works_across_batch(call: Call, decoders: list[Call]) -> bool:
-    """Whether it reduces or reorders along an axis that only a batch has."""
+def _batch_work(call: Call, decoders: list[Call]) -> bool | None:
+    """Whether the op works across the batch; None where it would make as much sense on one element."""
     operand = call.first()
-    if type(operand) is not Tensor or not (operand.batched_by or not operand.marks.isdisjoint(decoders)):
+    is_decoded = type(operand) is Tensor and not operand.marks.isdisjoint(decoders)
+    if type(operand) is not Tensor or not (is_decoded or operand.batched_by):
         return False
-    if call.name == "tf.random.shuffle":
-        return True
+    is_reduction = call.name in ops.group("reductions") or call.name in ("tf.random.shuffle", "tf.nn.moments")
     position = 1 if call.name in ops.group("reductions") else table("ops")["axis_positions"].get(call.name)
-    axes = constant(call.value(position, "axis")) if position else None
-    axes = [axes] if type(axes) is int else axes or []
-    # A decoded value has one element's shape, so an axis beyond its rank counts the batch.
-    is_beyond = (
-        operand.rank is not None
-        and not operand.batched_by
-        and any(type(axis) is int and axis >= operand.rank for axis in axes)
-    )
-    return list(axes) == [0] or is_beyond
+    axes = 0 if call.name == "tf.random.shuffle" else constant(call.value(position, "axis")) if position else None
+    axes = [axis for axis in (axes if isinstance(axes, list | tuple) else [axes]) if type(axis) is int]
+    # A decoded value has one element's shape already. An axis that one element lacks can only be meant for a batch.
+    rank = None if operand.rank is None else operand.rank - bool(operand.batched_by)
+    if rank is not None and any(axis >= rank for axis in axes):
+        return True
+    is_uneven = any(type(mark) is Call and mark.name.endswith("VarLenFeature") for mark in operand.marks)
+    if axes != [0] or is_uneven:
+        return False
+    return True if is_decoded and is_reduction else None
 
 
 def _around_decoders(facts: Facts, step: Call, inside: list[Call], decoders: list[Call]) -> Fix | None:

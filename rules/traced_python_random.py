@@ -97,6 +97,10 @@ def _tensorflow_form(call: Call) -> str | None:
     else:
         shape = f"[{text(size, '')}]" if tensors.shape_of(size.value).rank == 0 else text(size, "")
     first, second = ([given.get(name) for name in form.parameters if name != "size"] + [None, None])[:2]
+    if form.kind != "choice" and any(
+        it and (type(it.value) is Items or tensors.shape_of(it.value).dims) for it in (first, second)
+    ):
+        return None  # NumPy draws once for each item of an array of bounds
     if form.kind in ("uniform", "normal"):
         bounds = f", {text(first, '0')}, {text(second, '1')}" if first or second else ""
         return f"{TF}.random.{form.kind}({shape}{bounds})"

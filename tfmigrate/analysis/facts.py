@@ -198,6 +198,16 @@ class GraphLoop(Fact):
     """A loop directly over a dataset finds its own shape invariants."""
 
 
+class StaticRead(Struct):
+    """Code relies on a static size."""
+
+    dim: Dim
+    count: int
+    """`Facts.count` at the time."""
+    is_explicit: bool
+    """It is `x.shape[i]`, rather than a layer or op that may need the size."""
+
+
 _SOME_SIZE = Dim.unknown()
 F = TypeVar("F", bound=Fact)
 
@@ -207,8 +217,7 @@ class Facts:
 
     def __init__(self, prefers_keras_ops: bool) -> None:
         self.prefers_keras_ops = prefers_keras_ops
-        self.static_reads: list[tuple[Dim, int]] = []
-        """Sizes that code takes from a static shape, each with `count` at the time."""
+        self.static_reads: list[StaticRead] = []
         self.using_batch_axis: set[Call | None] = set()
         """Dataset steps whose function indexes or measures a batch of scalars, which one element would not allow."""
         self.draws: list[Call] = []
@@ -222,9 +231,9 @@ class Facts:
         """The number of calls so far."""
         return len(self._by_type[Call])
 
-    def note_static_read(self, *dims: Dim) -> None:
+    def note_static_read(self, *dims: Dim, is_explicit: bool = False) -> None:
         """Code relies on these static sizes; without any, on sizes that the analysis cannot name."""
-        self.static_reads.extend([(dim, self.count) for dim in dims or (_SOME_SIZE,)])
+        self.static_reads.extend([StaticRead(dim, self.count, is_explicit) for dim in dims or (_SOME_SIZE,)])
 
     def add(self, fact: Fact) -> None:
         self._by_type[type(fact)].append(fact)

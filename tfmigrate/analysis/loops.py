@@ -154,8 +154,8 @@ def leave_loop(variable: LoopVariable) -> Tensor:
     for axis in axes or ():
         if shape.dim(axis).size != variable.after.dim(axis).size:
             shape = shape.with_dim(axis, Dim.unknown(False if changed_axes(variable) else None))
-    if axes is None and not variable.after.is_rankless:
-        shape = Shape.unknown()
+    if axes is None:
+        shape = Shape.rankless() if variable.after.is_rankless else Shape.unknown()
     variable.result = replace(before, known_shape=shape)
     return variable.result
 

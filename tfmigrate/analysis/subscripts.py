@@ -125,7 +125,7 @@ def _from_shape(frame: Frame, base: StaticShape, index: Index) -> Value:
     axis = integer(index)
     if axis is None:
         return tensors.size_or_shape(base, Shape.unknown().dim(0))
-    frame.run.facts.note_static_read(base.shape.dim(axis))
+    frame.run.facts.note_static_read(base.shape.dim(axis), is_explicit=True)
     return tensors.size_or_shape(base, base.shape.dim(axis))
 
 

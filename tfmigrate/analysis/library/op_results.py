@@ -449,6 +449,8 @@ def product_shape(left: Shape, right: Shape) -> Shape | None:
 @models("tf.image.resize")
 def _resize(frame: Frame, call: Call, result: Tensor) -> None:
     shape, size = tensors.shape_of(_operand(call)), tensors.shape_from(call.value(1, "size"))
+    if shape.is_rankless:
+        frame.run.facts.note_static_read(shape.dim(0))
     result.dtype = "float32" if len(call.arguments) == 2 else None
     if shape.rank in (3, 4) and not call.argument(3, "preserve_aspect_ratio"):
         result.known_shape = shape.with_dim(-3, size.dim(0)).with_dim(-2, size.dim(1))
