@@ -76,6 +76,8 @@ def invoke(
         preset = [Argument(name, value) for name, value in callee.keywords.items() if name not in named]
         return invoke(frame, node, callee.callee, [*given, *arguments, *preset], is_open, is_wrapped, is_indirect)
     if type(callee) is Unknown and callee.later:
+        if callee.is_dynamic:
+            arguments = building.passed_by_name(frame, node, arguments)
         call_it = partial(
             invoke,
             replace(frame),

@@ -105,7 +105,7 @@ def instantiate(frame: Frame, call: Call, cls: Class) -> Instance:
             instance.initialize = partial(initialize, replace(frame))
     elif cls.library:
         calls.invoke(frame, call.node, Method(instance, "__init__"), call.arguments)
-    else:
+    elif call.arguments or any(it.node.decorators for it in cls.lineage):
         fields = [name for it in reversed(cls.lineage) for name in _declared_fields(it)]
         fill_fields(frame, instance, fields, call)
     return instance

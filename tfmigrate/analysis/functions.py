@@ -16,7 +16,7 @@ from tfmigrate.analysis.branching import Exit
 from tfmigrate.analysis.facts import Argument
 from tfmigrate.analysis.lattice import join, map_leaves, widen
 from tfmigrate.analysis.library import building, hints, tensors
-from tfmigrate.analysis.state import Context, Frame, Mode, Scope
+from tfmigrate.analysis.state import Context, Frame, Mode, Module, Scope
 from tfmigrate.analysis.values import (
     ANY_KEY,
     IN_GRAPH,
@@ -72,21 +72,23 @@ def define(frame: Frame, node: nodes.Function) -> Value:
 
 def _decorate(frame: Frame, node: nodes.Expression, function: Function, value: Value) -> Value:
     """Apply the decorators that change how a function runs. Any other is taken to pass its arguments on."""
-    if (
-        frame.module is not frame.run.root
-        and type(node) is nodes.Call
-        and not _TRACING_WORDS.search(
-            frame.module.text(node.function) + frame.module.code[node.opening : node.opening + 20]
-        )
-    ):
-        return value  # such as a registry's, which costs much and changes nothing
+    is_local = is_registered_by(frame.module, node)
+    is_foreign_factory = frame.module is not frame.run.root and type(node) is nodes.Call
+    if is_foreign_factory and not is_local and not _TRACING_WORDS.search(frame.module.text(node)):
+        return value  # running it costs much and changes nothing
     decorator = expressions.evaluate(frame, node)
     if type(decorator) is Symbol and decorator.name in _BINDINGS:
         function.binding = _BINDINGS[decorator.name]  # type: ignore[assignment]
-    elif _may_trace(decorator):
+    elif _may_trace(decorator) or is_local:
         decorated = calls.invoke(frame, node, decorator, [Argument(None, value)])
         return option(decorated, Traced) or value
     return value
+
+
+def is_registered_by(module: Module, decorator: nodes.Expression) -> bool:
+    """Whether the decorator is the module's own, and so may file the function in one of the module's tables."""
+    name = decorator.function if type(decorator) is nodes.Call else decorator
+    return type(name) is nodes.Name and f"\ndef {name.id}(" in module.code
 
 
 def _may_trace(decorator: Value) -> bool:

@@ -7,7 +7,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 
-from tfmigrate.analysis import nodes, statements
+from tfmigrate.analysis import functions, nodes, statements
 from tfmigrate.analysis.api import names, symbols, table
 from tfmigrate.analysis.facts import SymbolUse
 from tfmigrate.analysis.lattice import join_all
@@ -43,16 +43,16 @@ def _execute_at_top(run: Run, module: Module, scope: Scope, body: Sequence[nodes
 
 
 def _plan(module: Module) -> tuple[dict[str, Deferred], list[nodes.Statement]]:
-    bound = [(statement, _only_name(statement)) for statement in module.tree.body]
+    bound = [(statement, _only_name(module, statement)) for statement in module.tree.body]
     counts = Counter(name for _, name in bound)
     deferred = {name: Deferred(name, it, module) for it, name in bound if name and counts[name] == 1}
     return deferred, [it for it, name in bound if name not in deferred and not _is_docstring(it)]
 
 
-def _only_name(statement: nodes.Statement) -> str | None:
+def _only_name(module: Module, statement: nodes.Statement) -> str | None:
     """The name that a statement binds, if that is all that it does."""
     if isinstance(statement, nodes.Function | nodes.Class):
-        return statement.name
+        return None if any(functions.is_registered_by(module, it) for it in statement.decorators) else statement.name
     if type(statement) is nodes.Import and len(statement.names) == 1 and statement.names[0].name != "*":
         return statement.bound_name(statement.names[0])
     if (

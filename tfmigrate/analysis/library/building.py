@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis import calls, iteration, kept_tensors, nodes, statements
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.library import datasets, keras_calls, keras_objects, ops, tensors
@@ -54,6 +56,16 @@ def call_unknown(frame: Frame, call: Call) -> Value:
     if result is UNKNOWN and frame.context.mode is Mode.UNKNOWN and (marks := marks_of(first)):
         return Unknown(marks)
     return result
+
+
+def passed_by_name(frame: Frame, node: nodes.Node, arguments: list[Argument]) -> list[Argument]:
+    """The arguments as each candidate for a computed name gets them: it may never be the one."""
+    for argument in arguments:
+        kept_tensors.keep(frame, node, None, argument.value)
+    return [
+        Argument(it.keyword, replace(it.value, is_likely=True), it.node) if type(it.value) is Tensor else it
+        for it in arguments
+    ]
 
 
 def call_method_of_unknown(frame: Frame, call: Call) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cache, partial
 
 from tfmigrate.analysis import attributes, calls, conditions, imports, iteration, nodes, operators
 from tfmigrate.analysis.facts import Call, Operand
@@ -20,6 +21,7 @@ from tfmigrate.analysis.values import (
     Instance,
     Items,
     Kind,
+    ModuleRef,
     Partial,
     Python,
     Range,
@@ -27,6 +29,7 @@ from tfmigrate.analysis.values import (
     Super,
     Symbol,
     Tensor,
+    Unknown,
     Value,
     integer,
     is_symbolic,
@@ -148,10 +151,10 @@ def _operator(frame: Frame, call: Call) -> Value:
 @handles("builtins.getattr")
 def _getattr(frame: Frame, call: Call) -> Value:
     base, name, default = call.first(), strings.text_of(call.value(1)), call.value(2)
+    if name is None and type(base) is Symbol:
+        return Symbol(f"{base.path}.?", f"{base.name}.computed_name", base.is_keras2)
     if name is None:
-        return (
-            Symbol(f"{base.path}.?", f"{base.name}.computed_name", base.is_keras2) if type(base) is Symbol else DYNAMIC
-        )
+        return Unknown(is_dynamic=True, later=cache(partial(_functions_named_like, frame, call)))
     if default is None:
         return attributes.read(frame, call.node, base, name)
     context = frame.context
@@ -159,6 +162,28 @@ def _getattr(frame: Frame, call: Call) -> Value:
     found = attributes.read(frame, call.node, base, name)
     frame.context = context
     return join(frame.run, found, default)
+
+
+def _functions_named_like(frame: Frame, call: Call) -> Value:
+    """The methods or functions that `getattr(owner, f"_{kind}_block")` may give."""
+    owner, name = call.first(), call.value(1)
+    parts = name.parts if type(name) is Python and name.parts else (UNKNOWN,)
+    prefix, suffix = (strings.text_of(part) or "" for part in (parts[0], parts[-1]))
+    module = frame.run.library.module_at(owner.location) if type(owner) is ModuleRef else None
+    bodies = (
+        [it.node.body for it in owner.cls.lineage]
+        if type(owner) is Instance and owner.cls
+        else [module.tree.body]
+        if module
+        else []
+    )
+    defined = [it.name for body in bodies for it in body if type(it) is nodes.Function]
+    matching = [
+        it
+        for it in dict.fromkeys(defined)
+        if it.startswith(prefix) and it.endswith(suffix) and not it.startswith("__" if prefix else "_")
+    ]
+    return join_all(frame.run, [attributes.read(frame, call.node, owner, it) for it in matching])
 
 
 @handles("builtins.setattr")
