@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -16,7 +17,6 @@ R = TypeVar("R")
 _STACK_BYTES = 250 * 2**20  # only what is used is ever committed; Windows allows no more
 _RECURSION_LIMIT = 30_000
 _MOST_PER_BATCH = 8
-_OBJECTS_WORTH_COLLECTING = 80_000
 
 _job: Callable[[str], Any]
 
@@ -38,7 +38,7 @@ def for_each(job: Callable[[str], R], paths: Sequence[str], processes: int) -> I
                 yield lost.pop(0), Crash("its worker process died")
         return
     for batch in batches:
-        yield from deeply(lambda: [(path, _guarded(job, path)) for path in batch])  # noqa: B023  (called at once)
+        yield from deeply(partial(_in_turn, job, batch))
 
 
 def _in_pool(job: Callable[[str], R], batches: Sequence[Sequence[str]], processes: int) -> Any:
@@ -74,7 +74,16 @@ def _adopt(job: Callable[[str], Any]) -> None:
 
 
 def _run_batch(paths: Sequence[str]) -> list[tuple[str, Any]]:
-    return deeply(lambda: [(path, _guarded(_job, path)) for path in paths])
+    return deeply(partial(_in_turn, _job, paths))
+
+
+def _in_turn(job: Callable[[str], R], paths: Sequence[str]) -> list[tuple[str, R | Crash]]:
+    results = []
+    for path in paths:
+        results.append((path, _guarded(job, path)))
+        if len(paths) > 1:  # only over what this file allocated, while that is still in the processor's cache
+            gc.collect(0)
+    return results
 
 
 def _guarded(job: Callable[[str], R], path: str) -> R | Crash:
@@ -82,10 +91,6 @@ def _guarded(job: Callable[[str], R], path: str) -> R | Crash:
         return job(path)
     except Exception as error:
         return Crash(describe(error))
-    finally:
-        # Between files, and only over what is new; the collector is off meanwhile.
-        if gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
-            gc.collect(0)
 
 
 def describe(error: BaseException) -> str:
