@@ -156,7 +156,8 @@ def _respelled(module: Module, literal: nodes.Node) -> Edit:
 
 def _keys(module: Module) -> Iterator[nodes.Literal]:
     """Strings with a slash that stand where a layer's name would be looked up."""
-    for node in nodes.walk(module.tree):
+    paths = (nodes.ancestors(module.tree, *slash.span()) for slash in re.finditer("/", module.code))
+    for node in {node: None for path in paths if type(path[-1]) is nodes.Literal for node in path}:
         places: tuple[nodes.Node | None, ...] = ()
         if type(node) is nodes.DictDisplay:
             places = node.keys

@@ -132,5 +132,5 @@ def test_parallel_runs_share_a_cache_that_git_ignores(tmp_path):
     runs = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, env=environment()) for _ in range(4)]
     assert len({run.communicate()[0] for run in runs}) == 1
     assert [it["path"] for it in findings(tmp_path)] == ["ops.py"]
-    assert (tmp_path / ".tfmigrate_cache" / "index").exists()
+    assert (tmp_path / ".tfmigrate_cache" / "analyses").exists()
     assert b"cache" not in git(tmp_path, "status", "--porcelain")

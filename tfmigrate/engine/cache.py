@@ -17,6 +17,7 @@ import msgspec
 
 from tfmigrate.engine.records import Index, digest
 
+_INDEX = "analyses"
 _SEAL_BYTES = 16
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# This folder is tfmigrate's cache; it can be deleted.\n"
 
@@ -51,13 +52,13 @@ class Cache:
 
     def read_index(self) -> Index:
         with suppress(msgspec.DecodeError):
-            return msgspec.msgpack.decode(self._read("index", b"") or b"", type=Index)
+            return msgspec.msgpack.decode(self._read(_INDEX, b"") or b"", type=Index)
         return Index()
 
     def write_index(self, index: Index) -> None:
         if self._folder:
             with suppress(UnicodeEncodeError):  # a file name that is not valid Unicode
-                self._write("index", b"", msgspec.msgpack.encode(index))
+                self._write(_INDEX, b"", msgspec.msgpack.encode(index))
 
     def read_tree(self, path: str, content: bytes) -> bytes | None:
         return self._read(digest(os.fsencode(path)).hex(), content)

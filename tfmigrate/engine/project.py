@@ -70,7 +70,8 @@ class Project:
         if not errors:
             self._edited.update(codes)
             for source in sources:
-                self._adopt(source).is_checked = True
+                survey = self._adopt(source)
+                survey.is_checked = survey.is_parsed = True
             self._trees.update({path: tree for path, tree in parsed.items() if isinstance(tree, bytes)})
             self.library = self._survey()
         return errors
@@ -190,14 +191,14 @@ class Project:
         new = {
             path: self.sources[path].code
             for path in needed | (self.targets & self.sources.keys())
-            if not surveys[path].is_checked
+            if not (surveys[path].is_parsed if path in needed else surveys[path].is_checked)
         }
         for path, tree in self._each("Parsing", partial(_parse, new, needed), new):
             survey, self._is_index_stale = surveys[path], True
             if isinstance(tree, workers.Crash):
                 self._failures[path], self._trees[path] = f"internal error: parsing failed ({tree.cause})", None
                 continue
-            survey.is_checked = True
+            survey.is_checked, survey.is_parsed = True, path in needed
             if isinstance(tree, str):
                 survey.error, self._trees[path] = tree, None
             elif tree:

@@ -25,6 +25,9 @@ class Survey(Struct, array_like=True):
     mentions_tensorflow: bool
     selects_keras2: bool
     is_checked: bool = False
+    """Its syntax was checked."""
+    is_parsed: bool = False
+    """Its compact form was made too."""
     error: str | None = None
     """Why it cannot be parsed."""
 
