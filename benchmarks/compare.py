@@ -127,6 +127,8 @@ def main() -> None:
 
     print(f"\npyflakes takes {pyflakes.cpu:.2f} s.\n\n| Run | Measured | Ratio | Target |\n|---|---|---|---|")
     row("`--no-cache`, CPU time", f"{cold.cpu:.1f} s", cold.cpu / pyflakes.cpu, " x pyflakes", 4)
+    serial = best_of(repeat, [*check, "--no-cache", "--jobs", 1, "official"], copy)
+    row("`--no-cache --jobs 1`, CPU time", f"{serial.cpu:.1f} s", serial.cpu / pyflakes.cpu, " x pyflakes", 4)
     row("`--no-cache`, wall time", f"{cold.wall:.1f} s", cold.wall / pyflakes.wall, " x pyflakes", 2.5)
     run_once([*check, "official"], copy)
     warm = best_of(repeat, [*check, "official"], copy)
@@ -134,8 +136,8 @@ def main() -> None:
     for label, name in (("a typical file", TYPICAL_FILE), ("the most read file", MOST_READ_FILE)):
         edited = best_of(repeat, [*check, "official"], copy, lambda name=name: append_comment(copy / name))  # type: ignore[misc]
         row(f"Warm cache, {label} edited", f"{edited.wall:.2f} s", edited.wall / pyflakes.wall, " x pyflakes", 0.4)
-    if not cold.output == warm.output == edited.output:
-        sys.exit("the cache changed the findings")
+    if not cold.output == serial.output == warm.output == edited.output:
+        sys.exit("the cache or the workers changed the findings")
     fix = best_of(repeat, [tfmigrate, "fix", "--jobs", 2, "--no-cache", "official"], copy)
     row("`fix`, cold, CPU time", f"{fix.cpu:.1f} s", fix.cpu / cold.cpu, " x `check`", 2.5)
     peak = max(cold.megabytes, fix.megabytes)
