@@ -1,1 +1,1 @@
-"""One module per rule; `tfmigrate.registry` discovers them."""
+"""One module per rule; `tfmigrate.lint.registry` discovers them."""

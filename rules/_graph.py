@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Fact
 from tfmigrate.analysis.values import Kind, Tensor, Value
-from tfmigrate.findings import Fix
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.syntax import nodes
 
 _STATEFUL_METHODS = ("add_loss", "add_metric", "add_update", "add_weight")
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.state import Module
-from tfmigrate.findings import Edit
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Edit
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, AttributeRead, Call, ClassDefinition, Fact, Facts
 from tfmigrate.analysis.library import keras_objects
 from tfmigrate.analysis.state import Module
 from tfmigrate.analysis.values import Class, Function, Instance, Role, Symbol, Tensor, Unknown, Value
-from tfmigrate.findings import Extent
+from tfmigrate.fixes.fix import Extent
+from tfmigrate.syntax import nodes
 
 LAYERS: tuple[Role, ...] = ("layer", "model")
 

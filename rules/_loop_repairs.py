@@ -7,13 +7,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import GraphLoop, LoopVariable
 from tfmigrate.analysis.library import tensors
 from tfmigrate.analysis.values import Items, Table, Tensor, Value
-from tfmigrate.findings import Edit
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
+from tfmigrate.fixes.fix import Edit
+from tfmigrate.syntax import nodes
 
 Repair = Literal["reshape", "ensure", "relax"]
 

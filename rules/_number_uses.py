@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Call, Fact, Facts, Indexing, Operand, Operation, PythonUse
 from tfmigrate.analysis.library import ops, tensors
 from tfmigrate.analysis.values import Instance, Items, Kind, Range, Tensor, Unknown, Value, tensors_in
-from tfmigrate.findings import Edit, Extent
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
+from tfmigrate.fixes.fix import Edit, Extent
+from tfmigrate.syntax import nodes
 
 from ._graph import enclosing_function, uses_of
 from ._tensorflow_forms import has_form

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import strings
 from tfmigrate.analysis.state import Module
 from tfmigrate.analysis.values import Const, Python, Value, constant, options
-from tfmigrate.findings import Companion, Edit, Fix, site_link
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Companion, site_link
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from tfmigrate.analysis import conditions, nodes
+from tfmigrate.analysis import conditions
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.values import FALSE, Dataset, is_none, tensors_in
-from tfmigrate.findings import Edit, Fix
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.syntax import nodes
 
 from ._graph import enclosing_function, uses_of
 

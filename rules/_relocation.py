@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis import symbols
 from tfmigrate.analysis.facts import Facts, SymbolUse
 from tfmigrate.analysis.state import Module
-from tfmigrate.findings import Edit, Fix
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.syntax import nodes
 
 from . import _imports, _keras, _stand_ins
 

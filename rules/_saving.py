@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfmigrate.analysis import conditions, nodes
+from tfmigrate.analysis import conditions
 from tfmigrate.analysis.facts import Argument, Facts
 from tfmigrate.analysis.values import FALSE, Value, constant
-from tfmigrate.findings import Companion, Edit, site_link
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Edit
+from tfmigrate.lint.findings import Companion, site_link
+from tfmigrate.syntax import nodes
 
 from . import _keras, _paths
 from ._paths import Path

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis import symbols
 from tfmigrate.analysis.facts import Call, Facts
-from tfmigrate.findings import Edit
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Edit
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import table
 from tfmigrate.analysis.state import Module
-from tfmigrate.findings import Fix
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.knowledge.tables import table
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import cache
 
-from tfmigrate.analysis.api import names, table
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library import tensors
 from tfmigrate.analysis.values import is_none
-from tfmigrate.findings import Edit, Fix
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.knowledge.tables import names, table
 
 
 @cache

@@ -38,14 +38,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.library import ops
 from tfmigrate.analysis.values import Items, Tensor, integer, tensors_in
-from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ._graph import enclosing_function, is_really_symbolic, uses_of
 

@@ -34,14 +34,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import tensors
 from tfmigrate.analysis.values import Items, Kind, Tensor, Value, is_none, leaves, option, sure_tensors_in, tensors_in
-from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ._graph import is_really_symbolic
 

@@ -36,9 +36,10 @@ from tfmigrate.analysis import conditions
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import FALSE, Instance
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras
 

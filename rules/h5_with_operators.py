@@ -31,8 +31,9 @@ from collections.abc import Iterator
 from tfmigrate.analysis.facts import Facts, Operation
 from tfmigrate.analysis.library import keras_objects
 from tfmigrate.analysis.values import Instance, Trail, keras_tensor_in, tensors_in
-from tfmigrate.findings import Companion, Finding, Fix, finding
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras, _paths, _saving
 from ._paths import H5

@@ -26,13 +26,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tfmigrate.analysis import conditions, nodes
-from tfmigrate.analysis.api import table
+from tfmigrate.analysis import conditions
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.values import TRUE, Items, is_none, options
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

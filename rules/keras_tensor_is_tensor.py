@@ -32,9 +32,10 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts
 from tfmigrate.analysis.values import Kind, Tensor, options
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 
 @rule("TFM105", "keras-tensor-is-tensor")

@@ -34,14 +34,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import ops, tensors
 from tfmigrate.analysis.naming import display_name
 from tfmigrate.analysis.values import Items, Kind, Symbol, Tensor, Value, constant, is_none, keras_tensor_in, tensors_in
-from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 _BY_HAND = "move this code into the call() of a keras.layers.Layer"
 

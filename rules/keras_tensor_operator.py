@@ -34,7 +34,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Facts, Indexing, Operation, PythonUse
 from tfmigrate.analysis.naming import OPERATOR_FUNCTIONS
 from tfmigrate.analysis.values import (
@@ -49,9 +48,11 @@ from tfmigrate.analysis.values import (
     options,
     tensors_in,
 )
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _BY_HAND = "compute this inside the call() of a keras.layers.Layer"

@@ -27,14 +27,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Fact, Facts, Operation
 from tfmigrate.analysis.library import keras_objects, tensors
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import Function, Kind, Tensor, Value, keras_tensor_in, leaves, tensors_in
-from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

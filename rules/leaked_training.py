@@ -23,8 +23,8 @@ from collections.abc import Iterator
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import constant, keras_tensor_in
-from tfmigrate.findings import Finding, finding
-from tfmigrate.registry import rule
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras
 

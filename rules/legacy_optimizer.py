@@ -25,11 +25,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis import symbols
 from tfmigrate.analysis.facts import Facts, SymbolUse
-from tfmigrate.findings import Companion, Edit, Finding, Fix, finding
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _imports, _keras, _relocation
 

@@ -21,8 +21,8 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts
 from tfmigrate.analysis.values import options
-from tfmigrate.findings import Finding, finding
-from tfmigrate.registry import rule
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras, _paths, _saving
 

@@ -46,13 +46,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Fact, Facts, GraphLoop, LoopVariable
 from tfmigrate.analysis.loops import changed_axes
 from tfmigrate.analysis.shapes import Dim, alternatives
 from tfmigrate.analysis.values import Tensor
-from tfmigrate.findings import Edit, Finding, Fix, finding
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ._loop_repairs import Change, Repair, relax, restore
 

@@ -35,15 +35,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.api import table
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import ops, tensors
 from tfmigrate.analysis.naming import display_name
 from tfmigrate.analysis.values import Dataset, Symbol, Tensor, constant, tensors_in
-from tfmigrate.findings import Companion, Finding, Fix, finding, veto
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.registry import rule
 
 from . import _pipeline_repairs
 

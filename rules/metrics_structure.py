@@ -26,13 +26,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.library import keras_objects, strings
 from tfmigrate.analysis.values import Function, Instance, Items, Partial, Symbol, Table, Value, option, options
-from tfmigrate.findings import Companion, Finding, Fix, finding, veto
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -27,13 +27,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Facts, Operation
 from tfmigrate.analysis.library import keras_objects
 from tfmigrate.analysis.values import Instance, Items, Tensor, Value, keras_tensor_in, tensors_in
-from tfmigrate.findings import Companion, Finding, Fix, finding, veto
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -31,12 +31,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis import symbols
 from tfmigrate.analysis.facts import Facts, SymbolUse
 from tfmigrate.analysis.naming import display_name
-from tfmigrate.findings import Finding, Fix, finding
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _imports, _relocation
 

@@ -26,12 +26,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeWrite, Fact, Facts
 from tfmigrate.analysis.values import Instance, Unknown, constant
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -40,8 +40,9 @@ from tfmigrate.analysis.values import (
     options,
     tensors_in,
 )
-from tfmigrate.findings import Finding, Fix, finding
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras, _signatures
 

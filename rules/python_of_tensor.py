@@ -38,16 +38,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Fact, Facts, Indexing, PythonUse
 from tfmigrate.analysis.library import arrays
 from tfmigrate.analysis.naming import display_name
 from tfmigrate.analysis.shapes import Shape
 from tfmigrate.analysis.values import Kind, Range, Symbol, Tensor, Unknown, sure_tensors_in
-from tfmigrate.findings import Companion, Finding, Fix, finding, site_link
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Companion, Finding, finding, site_link
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _tensorflow_forms
 from ._graph import is_really_symbolic, with_autograph

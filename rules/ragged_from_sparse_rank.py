@@ -30,13 +30,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Call, Facts
 from tfmigrate.analysis.values import Instance, Tensor, leaves, options, tensors_in
-from tfmigrate.findings import Companion, Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 _NAME = "ragged_from_sparse"
 _CONVERSION = f'''def {_NAME}(sparse, name=None, row_splits_dtype={TF}.int64):

@@ -32,12 +32,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts, SymbolUse
 from tfmigrate.analysis.values import Const, Items, Python, constant, options
-from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -30,13 +30,14 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import table
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.values import Const
-from tfmigrate.findings import Companion, Edit, Finding, Fix, finding, veto
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras, _signatures
 

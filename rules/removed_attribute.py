@@ -28,13 +28,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import table
 from tfmigrate.analysis.facts import AttributeRead, AttributeWrite, Facts
 from tfmigrate.analysis.values import Instance, is_none
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -25,11 +25,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis import symbols
 from tfmigrate.analysis.facts import Facts
 from tfmigrate.analysis.naming import display_name
-from tfmigrate.findings import Finding, finding
-from tfmigrate.registry import rule
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _relocation
 

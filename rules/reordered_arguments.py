@@ -28,8 +28,9 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts
 from tfmigrate.analysis.values import Const, Instance, Value, is_none, leaves, tensors_in
-from tfmigrate.findings import Finding, Fix, finding
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras, _signatures
 

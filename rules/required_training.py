@@ -38,12 +38,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Fact, Facts
 from tfmigrate.analysis.values import Function, Trail
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -34,9 +34,10 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.values import Tensor
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from ._graph import is_really_symbolic
 

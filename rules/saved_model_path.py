@@ -34,11 +34,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
-from tfmigrate.findings import Companion, Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras, _paths, _saving
 from ._paths import H5, Path

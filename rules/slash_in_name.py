@@ -28,15 +28,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import strings
 from tfmigrate.analysis.naming import role_of
 from tfmigrate.analysis.state import Module
 from tfmigrate.analysis.values import Const, Python, options
-from tfmigrate.findings import Companion, Edit, Finding, Fix, finding, site_link
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Companion, Finding, finding, site_link
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -28,12 +28,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Fact, Facts, Indexing, Operation
 from tfmigrate.analysis.values import DType, Symbol, Table, Value, option, options
-from tfmigrate.findings import Extent, Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Extent, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 _ONLY_ON_DTYPE = frozenset(
     "base_dtype real_dtype name size min max limits as_numpy_dtype as_datatype_enum is_floating is_integer is_bool"

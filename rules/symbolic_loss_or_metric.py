@@ -24,8 +24,8 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Facts
 from tfmigrate.analysis.values import keras_tensor_in
-from tfmigrate.findings import Finding, finding
-from tfmigrate.registry import rule
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras
 

@@ -56,13 +56,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeWrite, Call, Fact, Facts
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import UNKNOWN, Instance, Kind, Value, tensors_in
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

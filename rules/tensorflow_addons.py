@@ -26,11 +26,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.api import table
 from tfmigrate.analysis.facts import Facts, SymbolUse
-from tfmigrate.findings import Finding, finding
-from tfmigrate.registry import rule
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _relocation
 

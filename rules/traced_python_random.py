@@ -34,10 +34,11 @@ from collections.abc import Iterator
 from tfmigrate.analysis.facts import Argument, Call, Facts
 from tfmigrate.analysis.library import random_draws, tensors
 from tfmigrate.analysis.values import Items, is_none
-from tfmigrate.findings import Companion, Finding, Fix, finding, site_link
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Companion, Finding, finding, site_link
+from tfmigrate.lint.registry import rule
 
 from ._number_uses import uses_by_origin
 

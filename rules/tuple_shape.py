@@ -31,12 +31,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import AttributeRead, Facts, Operation
 from tfmigrate.analysis.values import Items, Kind, StaticShape, Tensor, Value, options
-from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 _ONLY_ON_TENSOR_SHAPE = frozenset(
     "as_list rank ndims dims num_elements concatenate merge_with is_fully_defined is_compatible_with assert_has_rank"

@@ -44,13 +44,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.library import keras_calls
 from tfmigrate.analysis.values import Class, Instance
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -31,12 +31,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import conditions, nodes
+from tfmigrate.analysis import conditions
 from tfmigrate.analysis.facts import AttributeWrite, Call, Facts
 from tfmigrate.analysis.values import TRUE, Items, Kind, Tensor, is_none, tensors_in
-from tfmigrate.findings import Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _keras
 

@@ -37,15 +37,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Call, Facts
 from tfmigrate.analysis.naming import WITH_WEIGHTS
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import Instance
-from tfmigrate.findings import Edit, Finding, Fix, finding
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ._graph import enclosing_function, uses_of
 

@@ -33,9 +33,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.facts import Call, Facts
-from tfmigrate.findings import Companion, Finding, Fix, finding
 from tfmigrate.fixes import edits
-from tfmigrate.registry import rule
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.registry import rule
 
 from . import _keras, _paths, _saving
 from ._paths import H5, Path

@@ -21,7 +21,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-TABLES = Path(__file__).parents[1] / "tfmigrate" / "analysis" / "api"
+TABLES = Path(__file__).parents[1] / "tfmigrate" / "knowledge"
 ROOTS = {"keras": "keras", "tf": "tensorflow.keras"}
 METHODS = {
     "Model": "compile fit evaluate predict load_weights save_weights "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-TABLE = Path(__file__).parents[1] / "tfmigrate" / "analysis" / "api" / "tensorflow_names.toml"
+TABLE = Path(__file__).parents[1] / "tfmigrate" / "knowledge" / "tensorflow_names.toml"
 NAMESPACES = ["tf", *(f"tf.{name}" for name in "image io linalg math nn random signal sparse strings".split())]
 
 

@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from tfmigrate.registry import Rule, all_rules
+from tfmigrate.lint.registry import Rule, all_rules
 
 PAGE = Path(__file__).parents[1] / "docs" / "rules.md"
 INTRODUCTION = """\

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
         check,
         fix,
     )
+    from tfmigrate.base.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "CheckResult",
     "Diagnostic",
@@ -32,6 +32,10 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name):
+        if name == "__version__":
+            from tfmigrate.base.version import __version__
+
+            return __version__
         if name not in __all__:
             raise AttributeError(f"module 'tfmigrate' has no attribute {name!r}")
         from tfmigrate import api

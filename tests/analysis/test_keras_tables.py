@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from tfmigrate.analysis.api import names, symbols, table
+from tfmigrate.analysis import symbols
 from tfmigrate.analysis.naming import symbol
+from tfmigrate.knowledge.tables import names, table
 
 ROOTS = (symbols.KERAS, symbols.TF_KERAS)
 PRELUDE = """

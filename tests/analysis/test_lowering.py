@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tfmigrate.analysis import nodes
-from tfmigrate.analysis.parsing import parse
+from tfmigrate.syntax import nodes
+from tfmigrate.syntax.parsing import parse
 
 AWKWARD = """\
 import a.b as c, d  # import e

@@ -2,8 +2,8 @@
 
 import json
 
-from tfmigrate.analysis.api import names, table
 from tfmigrate.analysis.library.ops import is_op
+from tfmigrate.knowledge.tables import names, table
 
 PRELUDE = """\
 import functools, inspect, json

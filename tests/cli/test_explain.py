@@ -1,5 +1,5 @@
 from support.command import BROKEN, at_terminal, tfmigrate, write
-from tfmigrate.registry import all_rules
+from tfmigrate.lint.registry import all_rules
 
 
 def test_without_a_code_it_lists_every_rule(tmp_path):

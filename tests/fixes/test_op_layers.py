@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-import tfmigrate.fixes.templates
+import tfmigrate.support
 
-TEMPLATE = Path(tfmigrate.fixes.templates.__file__).with_name("op_layers.py")
+TEMPLATE = Path(tfmigrate.support.__file__).with_name("op_layers.py")
 SCRIPTS = Path(__file__).with_name("op_layers_scripts")
 
 

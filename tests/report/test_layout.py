@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from tfmigrate.base.text import printable
+from tfmigrate.lint.results import CheckResult, Diagnostic, Evidence, FixResult
 from tfmigrate.report import findings, summary
 from tfmigrate.report.terminal import columns
-from tfmigrate.report.text import printable
-from tfmigrate.results import CheckResult, Diagnostic, Evidence, FileChange, FixResult
-from tfmigrate.source.file import load
+from tfmigrate.source.file import FileChange, load
 
 
 def diagnostic(text="y = «f(x)»", **fields):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tfmigrate import api
-from tfmigrate.registry import all_rules
+from tfmigrate.lint.registry import all_rules
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 MARKER = re.compile(r"# (breaks: manual|breaks: unsafe|breaks|follows|fragile)\b")

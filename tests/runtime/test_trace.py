@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tfmigrate.runtime.trace_file import read_trace
+from tfmigrate.config.trace_file import read_trace
 
 TRACED = Path(__file__).parent / "traced"
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tfmigrate.engine.options import TracedCall
-from tfmigrate.runtime.project_files import digest
-from tfmigrate.runtime.trace_file import TracedFile, TraceError, read_trace, write_trace
+from tfmigrate.analysis.observed import TracedCall
+from tfmigrate.base.checksum import digest
+from tfmigrate.config.trace_file import TracedFile, TraceError, read_trace, write_trace
 
 # Written by the first release. Later ones must keep opening it, so it is never recorded again.
 STORED = Path(__file__).parent / "stored" / "project"

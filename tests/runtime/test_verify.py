@@ -18,7 +18,7 @@ def builders_in(module):
 @pytest.fixture(scope="module")
 def verdicts(tfmigrate, keras2_python, tmp_path_factory):
     folder = shutil.copytree(MODELS, tmp_path_factory.mktemp("verify") / "models")
-    template = resources.files("tfmigrate.fixes.templates") / "op_layers.py"
+    template = resources.files("tfmigrate.support") / "op_layers.py"
     (folder / "after" / "op_layers.py").write_bytes(template.read_bytes())
     builders = [f"{module}:{name}" for module in ("faithful", "faulty", "unprovable") for name in builders_in(module)]
     builders += ["faithful:missing_function", "nowhere:missing_module"]

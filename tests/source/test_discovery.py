@@ -3,8 +3,8 @@ import os
 import pytest
 
 from support.command import git, write
-from tfmigrate.settings import Configuration, Options
-from tfmigrate.source.discovery import Discovery
+from tfmigrate.config.discovery import Discovery
+from tfmigrate.config.settings import Configuration, Options
 
 
 def discover(folder, *paths, **options):

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from tfmigrate.base.errors import SourceError
 from tfmigrate.source.edits import spliced
-from tfmigrate.source.file import MAX_CODE_SIZE, Position, SourceError, load, read
+from tfmigrate.source.file import MAX_CODE_SIZE, Position, load, read
 
 
 def loaded(data):

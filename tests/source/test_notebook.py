@@ -6,7 +6,8 @@ import nbformat
 import pytest
 
 from support.command import notebook
-from tfmigrate.source.file import Position, SourceError, load
+from tfmigrate.base.errors import SourceError
+from tfmigrate.source.file import Position, load
 
 
 def loaded(text):

@@ -1,8 +1,7 @@
 import os
 
 from support.command import snapshot, write
-from tfmigrate.results import FileChange
-from tfmigrate.source.file import load
+from tfmigrate.source.file import FileChange, load
 from tfmigrate.source.write import write_changes
 
 

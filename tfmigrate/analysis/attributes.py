@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfmigrate.analysis import calls, classes, imports, kept_tensors, nodes
+from tfmigrate.analysis import calls, classes, imports, kept_tensors
 from tfmigrate.analysis.facts import AttributeRead, AttributeWrite
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.library import keras_objects, tensors, versions
@@ -35,6 +35,7 @@ from tfmigrate.analysis.values import (
     options,
     worked_out,
 )
+from tfmigrate.syntax import nodes
 
 _LONGEST_SYMBOL = 200
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import classes, expressions, following, functions, iteration, nodes
+from tfmigrate.analysis import classes, expressions, following, functions, iteration
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.library import building, dispatch, tracing
@@ -34,6 +34,7 @@ from tfmigrate.analysis.values import (
     tensors_in,
     worked_out,
 )
+from tfmigrate.syntax import nodes
 
 
 def evaluate_call(frame: Frame, node: nodes.Call) -> Value:

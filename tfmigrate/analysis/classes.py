@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, expressions, following, functions, nodes, statements
+from tfmigrate.analysis import calls, expressions, following, functions, statements
 from tfmigrate.analysis.facts import Argument, Call, ClassDefinition
 from tfmigrate.analysis.naming import role_of
 from tfmigrate.analysis.state import Frame, Run, Scope
@@ -25,6 +25,7 @@ from tfmigrate.analysis.values import (
     Value,
     options,
 )
+from tfmigrate.syntax import nodes
 
 _PLAIN_BASES = ("builtins.object", "abc.", "typing.")
 

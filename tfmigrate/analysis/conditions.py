@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from tfmigrate.analysis import expressions, nodes
+from tfmigrate.analysis import expressions
 from tfmigrate.analysis.facts import PythonUse, Use
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.library import type_tests
@@ -27,6 +27,7 @@ from tfmigrate.analysis.values import (
     is_symbolic,
     options,
 )
+from tfmigrate.syntax import nodes
 
 
 def truth(value: Value) -> bool | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import classes, functions, imports, nodes
+from tfmigrate.analysis import classes, functions, imports
 from tfmigrate.analysis.lattice import join
 from tfmigrate.analysis.library import hints, keras_calls, tracing
 from tfmigrate.analysis.state import UNCALLED, Context, Frame, Library, Module, Run
@@ -24,6 +24,7 @@ from tfmigrate.analysis.values import (
     Value,
     keras_tensor_in,
 )
+from tfmigrate.syntax import nodes
 
 
 def analyse(library: Library, root: Module, known_keys: dict[str, Trail]) -> Run:

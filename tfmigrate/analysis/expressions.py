@@ -12,7 +12,6 @@ from tfmigrate.analysis import (
     functions,
     imports,
     iteration,
-    nodes,
     operators,
     statements,
     subscripts,
@@ -21,18 +20,8 @@ from tfmigrate.analysis.branching import add_result
 from tfmigrate.analysis.lattice import element_of, join, join_all
 from tfmigrate.analysis.library import strings
 from tfmigrate.analysis.state import Frame, Scope
-from tfmigrate.analysis.values import (
-    ANY_KEY,
-    UNKNOWN,
-    Const,
-    Deferred,
-    Either,
-    Items,
-    Lazy,
-    Symbol,
-    Table,
-    Value,
-)
+from tfmigrate.analysis.values import ANY_KEY, UNKNOWN, Const, Deferred, Either, Items, Lazy, Symbol, Table, Value
+from tfmigrate.syntax import nodes
 
 _ELLIPSIS = Const(...)
 _INDIRECT = frozenset({Lazy, Deferred, Either})

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from msgspec import Struct, field
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.shapes import Dim, Shape
 from tfmigrate.analysis.values import UNKNOWN, Class, Function, Instance, Method, Role, Symbol, Tensor, Value
+from tfmigrate.syntax import nodes
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.state import Context, Frame, Module

@@ -11,7 +11,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, classes, expressions, following, nodes, statements
+from tfmigrate.analysis import calls, classes, expressions, following, statements
 from tfmigrate.analysis.branching import Exit
 from tfmigrate.analysis.facts import Argument
 from tfmigrate.analysis.lattice import join, map_leaves, widen
@@ -37,6 +37,7 @@ from tfmigrate.analysis.values import (
     marks_of,
     option,
 )
+from tfmigrate.syntax import nodes
 
 DEEPEST_CALL = 100
 MOST_STEPS = 400_000

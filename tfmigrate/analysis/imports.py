@@ -7,13 +7,14 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 
-from tfmigrate.analysis import functions, nodes, statements
-from tfmigrate.analysis.api import names, symbols, table
+from tfmigrate.analysis import functions, statements, symbols
 from tfmigrate.analysis.facts import SymbolUse
 from tfmigrate.analysis.lattice import join_all
 from tfmigrate.analysis.naming import WRAPPER_MODULE, WRAPPERS, symbol
 from tfmigrate.analysis.state import EAGER, Frame, Module, Run, Scope
 from tfmigrate.analysis.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
+from tfmigrate.knowledge.tables import names, table
+from tfmigrate.syntax import nodes
 
 _BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
 WATCHED = ("keras", "tfa")

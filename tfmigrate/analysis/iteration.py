@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import PythonUse, Use
 from tfmigrate.analysis.lattice import element_of, join, join_all, map_leaves
 from tfmigrate.analysis.library import tensors
@@ -28,6 +27,7 @@ from tfmigrate.analysis.values import (
     Value,
     options,
 )
+from tfmigrate.syntax import nodes
 
 LONGEST_UNROLLED = 4
 LONGEST_KEPT = 64

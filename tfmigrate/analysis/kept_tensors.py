@@ -6,9 +6,9 @@ Reading that key from any such object then gives a likely KerasTensor.
 
 from __future__ import annotations
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import Instance, Items, Kind, Table, Tensor, Value, keras_tensor_in, options
+from tfmigrate.syntax import nodes
 
 _DEEPEST_NESTING = 3
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import conditions, expressions, iteration, nodes, statements
+from tfmigrate.analysis import conditions, expressions, iteration, statements
 from tfmigrate.analysis.branching import Exit, Outcome, attempt, maybe, merge
 from tfmigrate.analysis.facts import GraphLoop, LoopVariable
 from tfmigrate.analysis.lattice import element_of, join, signature
@@ -27,6 +27,7 @@ from tfmigrate.analysis.values import (
     is_symbolic,
     leaves,
 )
+from tfmigrate.syntax import nodes
 
 _DEEPEST_REPEATED_LOOP = 3
 

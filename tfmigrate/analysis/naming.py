@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from tfmigrate.analysis.api import table
 from tfmigrate.analysis.values import Role, Symbol
+from tfmigrate.knowledge.tables import table
 
 _KERAS = re.compile(
     r"(?:tensorflow(?:\._api\.v2)?(?:\.v2|\.compat\.v[12]|\.python)*\.keras|tf_keras|keras)"

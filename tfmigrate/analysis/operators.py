@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from tfmigrate.analysis import conditions, expressions, iteration, nodes
+from tfmigrate.analysis import conditions, expressions, iteration
 from tfmigrate.analysis.facts import Operand, Operation
 from tfmigrate.analysis.lattice import element_of, join_all
 from tfmigrate.analysis.library import strings, tensors
@@ -37,6 +37,7 @@ from tfmigrate.analysis.values import (
     option,
     options,
 )
+from tfmigrate.syntax import nodes
 
 COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not"})
 _FOLDED: dict[str, Callable[[Any, Any], Any]] = {

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.facts import Facts
 from tfmigrate.analysis.values import (
     CONTENTS,
@@ -25,10 +24,11 @@ from tfmigrate.analysis.values import (
     Trail,
     Value,
 )
+from tfmigrate.syntax import nodes
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.facts import Call, GraphLoop
-    from tfmigrate.engine.options import TracedCall
+    from tfmigrate.analysis.observed import TracedCall
 
 
 class Module(Struct, eq=False):

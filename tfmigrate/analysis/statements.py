@@ -18,16 +18,16 @@ from tfmigrate.analysis import (
     imports,
     iteration,
     loops,
-    nodes,
     operators,
     subscripts,
+    symbols,
 )
-from tfmigrate.analysis.api import symbols
 from tfmigrate.analysis.branching import Exit, Outcome, add_result, attempt, merge
 from tfmigrate.analysis.facts import Operand
 from tfmigrate.analysis.naming import WRAPPER_DOCSTRING, WRAPPERS, symbol
 from tfmigrate.analysis.state import EAGER, Frame
 from tfmigrate.analysis.values import NONE, UNKNOWN, Instance, Items, Value
+from tfmigrate.syntax import nodes
 
 
 def execute(frame: Frame, body: Sequence[nodes.Statement]) -> Exit | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, classes, expressions, kept_tensors, nodes
+from tfmigrate.analysis import calls, classes, expressions, kept_tensors
 from tfmigrate.analysis.facts import Argument, Indexing
 from tfmigrate.analysis.lattice import element_of, join, join_all
 from tfmigrate.analysis.library import indexing, tensors
@@ -37,6 +37,7 @@ from tfmigrate.analysis.values import (
     options,
     tensors_in,
 )
+from tfmigrate.syntax import nodes
 
 
 class Bounds(NamedTuple):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import Struct, field
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.shapes import Dim, Shape, Size
+from tfmigrate.syntax import nodes
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.facts import Call

@@ -7,9 +7,9 @@ import gc
 import sys
 from collections.abc import Sequence
 
+from tfmigrate.base.errors import UsageError
 from tfmigrate.cli.arguments import parse
 from tfmigrate.cli.status import FAILED, INTERRUPTED
-from tfmigrate.errors import UsageError
 from tfmigrate.report.terminal import Terminal
 
 

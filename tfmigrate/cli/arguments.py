@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from tfmigrate import __version__
+from tfmigrate.base.errors import suggestion
+from tfmigrate.base.version import __version__
 from tfmigrate.cli.status import FAILED
-from tfmigrate.errors import suggestion
 from tfmigrate.report.terminal import Terminal
 
 # Each module has `add_arguments(parser)` and `run(arguments)`.
@@ -18,8 +18,8 @@ _COMMANDS = {
     "check": ("tfmigrate.cli.check", "Report code that breaks on Keras 3 or in graph mode."),
     "fix": ("tfmigrate.cli.fix", "Show the fixes as a diff, or apply them with --write."),
     "explain": ("tfmigrate.cli.explain", "Explain a rule or a TensorFlow error message, or list the rules."),
-    "verify": ("tfmigrate.runtime.verify_command", "Compare a model on Keras 2 and Keras 3. Runs your code."),
-    "trace": ("tfmigrate.runtime.trace_command", "Record the ops that receive KerasTensors. Runs your code."),
+    "verify": ("tfmigrate.cli.verify", "Compare a model on Keras 2 and Keras 3. Runs your code."),
+    "trace": ("tfmigrate.cli.trace", "Record the ops that receive KerasTensors. Runs your code."),
 }
 
 

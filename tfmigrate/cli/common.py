@@ -8,12 +8,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from tfmigrate.api.run import Run, resolved
+from tfmigrate.base.errors import UsageError
 from tfmigrate.cli.status import CLEAN, FAILED, FINDINGS
-from tfmigrate.errors import UsageError
+from tfmigrate.config.settings import DEFAULT_BASELINE, DEFAULT_CACHE, Options
+from tfmigrate.lint.results import CheckResult
 from tfmigrate.report import FORMATS
-from tfmigrate.results import CheckResult
-from tfmigrate.run import Run, resolved
-from tfmigrate.settings import DEFAULT_BASELINE, DEFAULT_CACHE, Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,9 @@ import argparse
 import re
 import sys
 
+from tfmigrate.base.errors import UsageError, suggestion
 from tfmigrate.cli.status import CLEAN, FINDINGS
-from tfmigrate.errors import UsageError, suggestion
-from tfmigrate.registry import Rule, all_rules
+from tfmigrate.lint.registry import Rule, all_rules
 from tfmigrate.report.rules import print_documentation, print_list
 from tfmigrate.report.terminal import Terminal
 

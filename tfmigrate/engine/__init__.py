@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tfmigrate.engine.options import Request
-    from tfmigrate.results import CheckResult, FixResult
+    from tfmigrate.lint.results import CheckResult, FixResult
 
 
 def check(request: Request) -> CheckResult:

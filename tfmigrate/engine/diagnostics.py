@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from tfmigrate.engine.merging import without_fix
-from tfmigrate.findings import Finding
-from tfmigrate.registry import all_rules
-from tfmigrate.results import Diagnostic, Evidence
+from tfmigrate.lint.findings import Finding
+from tfmigrate.lint.registry import all_rules
+from tfmigrate.lint.results import Diagnostic, Evidence
 from tfmigrate.source.file import SourceFile
 
 

@@ -9,7 +9,8 @@ from itertools import chain
 from msgspec.structs import replace
 
 from tfmigrate.engine.records import Unit, short_key
-from tfmigrate.findings import Companion, Edit, Finding, site_link
+from tfmigrate.fixes.fix import Edit
+from tfmigrate.lint.findings import Companion, Finding, site_link
 
 
 def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:

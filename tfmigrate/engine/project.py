@@ -10,18 +10,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
+from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.engine import merging, workers
 from tfmigrate.engine.cache import Cache
 from tfmigrate.engine.diagnostics import Report, diagnose
-from tfmigrate.engine.layout import Layout, scan_imports
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.records import Index, Survey, Unit, digest
 from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
-from tfmigrate.findings import Step
 from tfmigrate.fixes.wrapper import is_generated
-from tfmigrate.registry import all_rules
-from tfmigrate.results import CheckResult, Problem
-from tfmigrate.source.file import SourceError, SourceFile, load, read
+from tfmigrate.lint.findings import Step
+from tfmigrate.lint.registry import all_rules
+from tfmigrate.lint.results import CheckResult
+from tfmigrate.source.file import SourceFile, load, read
+from tfmigrate.source.layout import Layout, scan_imports
 
 R = TypeVar("R")
 
@@ -210,9 +211,7 @@ class Project:
     ) -> Iterator[tuple[str, R | workers.Crash]]:
         processes = max(1, min(self.request.jobs, sum(map(len, codes.values())) // _CODE_WORTH_A_PROCESS + 1))
         if processes > 1:  # forked workers then need not import these one by one
-            import_module(
-                "tfmigrate.analysis.entries" if stage == "Analysing" else "tfmigrate.analysis.lower_statements"
-            )
+            import_module("tfmigrate.analysis.entries" if stage == "Analysing" else "tfmigrate.syntax.lower_statements")
             all_rules()
         for done, outcome in enumerate(workers.for_each(job, sorted(codes), processes), 1):
             if self.request.progress:
@@ -229,7 +228,7 @@ class Project:
 def _parse(codes: Mapping[str, str], needed: Collection[str], path: str) -> bytes | str | None:
     if path in needed:
         return encode_tree(codes[path])
-    from tfmigrate.analysis.parsing import check_syntax
+    from tfmigrate.syntax.parsing import check_syntax
 
     try:
         check_syntax(codes[path])
@@ -239,7 +238,7 @@ def _parse(codes: Mapping[str, str], needed: Collection[str], path: str) -> byte
 
 
 def _parse_edited(codes: Mapping[str, str], before: Mapping[str, str], path: str) -> bytes | str:
-    from tfmigrate.analysis.parsing import check_edit
+    from tfmigrate.syntax.parsing import check_edit
 
     try:
         check_edit(before[path], codes[path])

@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 from msgspec import Struct
 
-from tfmigrate.findings import Companion, Finding, Step
+from tfmigrate.lint.findings import Companion, Finding, Step
 
 
 def digest(data: bytes) -> bytes:

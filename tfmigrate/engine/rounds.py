@@ -9,15 +9,17 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from tfmigrate.base.errors import Problem, SourceError
+from tfmigrate.base.recursion import deeply
 from tfmigrate.engine import workers
 from tfmigrate.engine.diagnostics import Report
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.project import Project
-from tfmigrate.findings import Edit
 from tfmigrate.fixes import wrapper
+from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.rewrite import Rewrite, register_wrapper
-from tfmigrate.results import Diagnostic, FileChange, FixResult, Problem
-from tfmigrate.source.file import SourceError, SourceFile, load
+from tfmigrate.lint.results import Diagnostic, FixResult
+from tfmigrate.source.file import FileChange, SourceFile, load
 
 MOST_ROUNDS = 25
 
@@ -66,7 +68,7 @@ class _Fixer:
             for edit in (edit for fix in fixes for edit in fix.edits):
                 by_path[edit.path].add(edit)
             definitions = dict(definition for fix in fixes for definition in fix.definitions)
-            rewritten = workers.deeply(partial(self._rewrite, by_path, definitions))
+            rewritten = deeply(partial(self._rewrite, by_path, definitions))
             if len(rewritten) == len(by_path) and self._commit([source for source, _ in rewritten]):
                 self._record(groups, rewritten)
                 return True
@@ -136,7 +138,7 @@ class _Fixer:
                 initializer in project.targets and initializer in project.sources and initializer not in self.refused
             )
             if is_given and not users & project.library.layout.with_imported([initializer]):
-                module = workers.deeply(partial(project.library.module, initializer))
+                module = deeply(partial(project.library.module, initializer))
                 if module:
                     edited.append(register_wrapper(project.sources[initializer], module, path.stem))
         return bool(edited) and self._commit(edited)

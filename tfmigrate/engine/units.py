@@ -8,16 +8,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfmigrate.analysis import nodes
+from tfmigrate.analysis.observed import TracedCall
 from tfmigrate.analysis.state import Module
 from tfmigrate.analysis.values import Trail
+from tfmigrate.base.errors import SourceError
 from tfmigrate.engine import workers
 from tfmigrate.engine.cache import Cache
-from tfmigrate.engine.layout import Layout
-from tfmigrate.engine.options import TracedCall
 from tfmigrate.engine.records import Unit, short_key
-from tfmigrate.findings import Companion, Finding, Step, steps
-from tfmigrate.source.file import SourceError
+from tfmigrate.lint.findings import Companion, Finding, Step, steps
+from tfmigrate.source.layout import Layout
+from tfmigrate.syntax import nodes
 
 Keys = Mapping[str, tuple[Step, ...]]
 
@@ -36,7 +36,7 @@ class Entry(Struct, frozen=True):
 
 def encode_tree(code: str) -> bytes | str:
     """The compact form as bytes, or why there is none."""
-    from tfmigrate.analysis.parsing import parse
+    from tfmigrate.syntax.parsing import parse
 
     try:
         return msgspec.msgpack.encode(parse(code))
@@ -90,7 +90,7 @@ class Library(Struct):
 
     def analyse(self, path: str) -> Unit:
         from tfmigrate.analysis.entries import analyse
-        from tfmigrate.registry import all_rules
+        from tfmigrate.lint.registry import all_rules
 
         self._read = {}
         root = self.module(path)

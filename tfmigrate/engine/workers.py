@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,10 +11,10 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from tfmigrate.base.recursion import deeply
+
 R = TypeVar("R")
 
-_STACK_BYTES = 250 * 2**20  # only what is used is ever committed; Windows allows no more
-_RECURSION_LIMIT = 30_000
 _MOST_PER_BATCH = 8
 
 _job: Callable[[str], Any]
@@ -99,31 +98,3 @@ def describe(error: BaseException) -> str:
         trace = trace.tb_next
     place = f" in {trace.tb_frame.f_globals.get('__name__')}, line {trace.tb_lineno}" if trace else ""
     return f"{type(error).__name__}{place}: {error}"
-
-
-def deeply(action: Callable[[], R]) -> R:
-    """Run with room for deep recursion, and without the collector rescanning what is kept."""
-    outcome: list[Any] = []
-
-    def work() -> None:
-        try:
-            outcome.append((action(), None))
-        except BaseException as error:
-            outcome.append((None, error))
-
-    limit, stack, was_collecting = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES), gc.isenabled()
-    sys.setrecursionlimit(_RECURSION_LIMIT)
-    gc.disable()
-    try:
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
-        thread.join()
-    finally:
-        sys.setrecursionlimit(limit)
-        threading.stack_size(stack)
-        if was_collecting:
-            gc.enable()
-    result, error = outcome[0]
-    if error:
-        raise error
-    return result  # type: ignore[no-any-return]

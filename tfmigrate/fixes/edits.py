@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.state import Module
-from tfmigrate.findings import Edit, Extent
+from tfmigrate.fixes.fix import Edit, Extent
+from tfmigrate.syntax import nodes
 
 PLACEHOLDER = re.compile("\0([^\0]+)\0")
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from tfmigrate.analysis.api import table
+from tfmigrate.knowledge.tables import table
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.state import Module
-from tfmigrate.findings import Edit
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Edit
+from tfmigrate.syntax import nodes
 
 _CUSTOMARY = {"tensorflow": "tf", "numpy": "np"}
 _FRAMEWORK = re.compile(r"(tensorflow|keras|tf_keras)\b")

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.naming import WRAPPER_DOCSTRING, WRAPPERS
 from tfmigrate.analysis.state import Module
-from tfmigrate.engine.layout import Layout
-from tfmigrate.findings import Edit
 from tfmigrate.fixes import edits, wrapper
+from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.names import Names
 from tfmigrate.source.file import SourceFile
+from tfmigrate.source.layout import Layout
+from tfmigrate.syntax import nodes
 
 
 class Rewrite:

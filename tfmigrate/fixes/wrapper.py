@@ -11,17 +11,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tfmigrate.analysis import nodes
 from tfmigrate.analysis.naming import WRAPPER_DOCSTRING, WRAPPER_MODULE
 from tfmigrate.analysis.state import Module
-from tfmigrate.engine.layout import Layout
+from tfmigrate.source.layout import Layout
+from tfmigrate.syntax import nodes
 
 _MAIN_GUARD = re.compile(r"""^if\s+__name__\s*==\s*["']__main__["']""", re.MULTILINE)
 
 
 @cache
 def template() -> str:
-    return Path(__file__).with_name("templates").joinpath(f"{WRAPPER_MODULE}.py").read_text(encoding="utf-8")
+    return Path(__file__).parents[1].joinpath("support", f"{WRAPPER_MODULE}.py").read_text(encoding="utf-8")
 
 
 def is_generated(path: str, code: str) -> bool:

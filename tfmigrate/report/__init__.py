@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tfmigrate.report.text import relative
+from tfmigrate.base.text import relative
 
 if TYPE_CHECKING:
+    from tfmigrate.lint.results import CheckResult
     from tfmigrate.report.terminal import Terminal
-    from tfmigrate.results import CheckResult
 
 FORMATS_FOR_PEOPLE = ("full", "concise")
 FORMATS = (*FORMATS_FOR_PEOPLE, "json", "github", "sarif")

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from tfmigrate.base.text import relative
 from tfmigrate.report.terminal import Line, Terminal
-from tfmigrate.report.text import relative
-from tfmigrate.results import FileChange
+from tfmigrate.source.file import FileChange
 
 _LONG_ADDITION = 200
 _HEAD_OF_LONG_ADDITION = 10

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfmigrate.lint.results import Diagnostic
 from tfmigrate.report.terminal import Line, columns
-from tfmigrate.results import Diagnostic
 
 _MOST_LINES = 4
 _WIDTH_WITHOUT_TERMINAL = 160

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from tfmigrate.base.text import place
+from tfmigrate.lint.results import Diagnostic, FixKind
 from tfmigrate.report.excerpt import excerpt
 from tfmigrate.report.terminal import Line, wrapped
-from tfmigrate.report.text import place
-from tfmigrate.results import Diagnostic, FixKind
 
 SILENT_STYLE = "bold magenta"
 _SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}

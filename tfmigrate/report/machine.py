@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from tfmigrate.base.text import place, printable, relative
+from tfmigrate.lint.results import CheckResult, Diagnostic
 from tfmigrate.report.findings import by_rule
-from tfmigrate.report.text import place, printable, relative
-from tfmigrate.results import CheckResult, Diagnostic
 
 
 def as_json(value: object) -> str:

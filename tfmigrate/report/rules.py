@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfmigrate.registry import Rule
+from tfmigrate.lint.registry import Rule
 from tfmigrate.report.terminal import Terminal, wrapped
 
 

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from tfmigrate import __version__
-from tfmigrate.registry import Rule, all_rules
-from tfmigrate.report.text import relative
-from tfmigrate.results import CheckResult, Diagnostic
+from tfmigrate.base.text import relative
+from tfmigrate.base.version import __version__
+from tfmigrate.lint.registry import Rule, all_rules
+from tfmigrate.lint.results import CheckResult, Diagnostic
 
 Json = dict[str, object]
 

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from tfmigrate.base.text import counted, place, relative
+from tfmigrate.lint.results import CheckResult, Diagnostic, FixResult
 from tfmigrate.report.findings import SILENT_STYLE, by_rule
 from tfmigrate.report.terminal import Line
-from tfmigrate.report.text import counted, place, relative
-from tfmigrate.results import CheckResult, Diagnostic, FixResult
 
 _MOST_PLACES = 3
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import TextIO
 
-from tfmigrate.report.text import printable
+from tfmigrate.base.text import printable
 
 Line = list[tuple[str, str]]
 """Pieces of text, each with a rich style or with "" for none."""

@@ -1,0 +1,1 @@
+"""Read and safely write scripts and notebooks."""

@@ -12,15 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from tfmigrate.base.errors import SourceError
 from tfmigrate.source.edits import Edit, line_starts, normalized, spliced, with_original_line_ends
 
 MEGABYTE = 1_000_000
 MAX_CODE_SIZE = 2 * MEGABYTE  # libcst needs about 250 bytes of memory for each byte of code.
 MAX_NOTEBOOK_SIZE = 100 * MEGABYTE  # Outputs make notebooks large, and are never parsed as code.
-
-
-class SourceError(Exception):
-    """A file cannot be read, understood or edited. The message names the cause."""
 
 
 class Position(NamedTuple):
@@ -147,3 +144,11 @@ def _encoding(data: bytes) -> str:
         return tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)[0]
     except (SyntaxError, UnicodeDecodeError) as error:
         raise SourceError(f"cannot be decoded: {error}") from error
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """A file as fixes would leave it. `before` is None for a generated module."""
+
+    before: SourceFile | None
+    after: SourceFile

@@ -14,9 +14,10 @@ from pathlib import Path
 
 import msgspec
 
+from tfmigrate.base.errors import SourceError
 from tfmigrate.source import magics, notebook_json
 from tfmigrate.source.edits import Edit, narrowed, normalized, spliced, with_original_line_ends
-from tfmigrate.source.file import MAX_CODE_SIZE, MAX_NOTEBOOK_SIZE, Position, SourceError, SourceFile, check_size
+from tfmigrate.source.file import MAX_CODE_SIZE, MAX_NOTEBOOK_SIZE, Position, SourceFile, check_size
 
 
 class _Language(msgspec.Struct):
@@ -180,8 +181,8 @@ def _syntax_error(code: str) -> SyntaxError | None:
 
 def _is_newer_syntax(code: str) -> bool:
     """Whether the engine, which knows more than the running Python, can parse the code."""
-    from tfmigrate.analysis.parsing import parse
-    from tfmigrate.engine.workers import deeply
+    from tfmigrate.base.recursion import deeply
+    from tfmigrate.syntax.parsing import parse
 
     try:
         deeply(lambda: parse(code))

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tfmigrate.report.text import relative
-from tfmigrate.results import FileChange, Problem
+from tfmigrate.base.errors import Problem
+from tfmigrate.base.text import relative
+from tfmigrate.source.file import FileChange
 
 
 class WriteError(Exception):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, iteration, kept_tensors, nodes, statements
+from tfmigrate.analysis import calls, iteration, kept_tensors, statements
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.library import datasets, keras_calls, keras_objects, ops, tensors
 from tfmigrate.analysis.naming import symbol
@@ -30,6 +30,7 @@ from tfmigrate.analysis.values import (
     options,
     tensors_in,
 )
+from tfmigrate.syntax import nodes
 
 
 def likely(trail: Trail) -> Tensor:

@@ -13,17 +13,7 @@ from tfmigrate.analysis.library import ops, python, tensors, tracing
 from tfmigrate.analysis.library.handlers import handles
 from tfmigrate.analysis.shapes import Shape
 from tfmigrate.analysis.state import EAGER, Context, Frame, Mode
-from tfmigrate.analysis.values import (
-    UNKNOWN,
-    Function,
-    Items,
-    Kind,
-    Partial,
-    Tensor,
-    Value,
-    is_none,
-    leaves,
-)
+from tfmigrate.analysis.values import UNKNOWN, Function, Items, Kind, Partial, Tensor, Value, is_none, leaves
 
 
 def _body_context(frame: Frame, call: Call, converts: bool = False) -> Context:

@@ -6,10 +6,11 @@ import re
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import classes, expressions, nodes
+from tfmigrate.analysis import classes, expressions
 from tfmigrate.analysis.naming import role_of
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import UNKNOWN, Class, Dataset, Function, Instance, Kind, Symbol, Tensor, Trail, Value
+from tfmigrate.syntax import nodes
 
 _NAMES_KERAS = re.compile(r"keras|tfa|\blayers\.")
 _TELLING = re.compile(r"KerasTensor|Dataset|Model|Sequential|Layer|Optimizer|Metric|Tensor$")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfmigrate.analysis import calls, conditions, iteration, nodes
+from tfmigrate.analysis import calls, conditions, iteration
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.lattice import map_leaves
 from tfmigrate.analysis.library import building, keras_calls, tensors
@@ -28,6 +28,7 @@ from tfmigrate.analysis.values import (
     is_none,
     option,
 )
+from tfmigrate.syntax import nodes
 
 # What a model remembers, under keys that no attribute can have.
 INPUTS, OUTPUTS, LAYERS, OPTIMIZER, FUNCTION = "(inputs)", "(outputs)", "(layers)", "(optimizer)", "(function)"

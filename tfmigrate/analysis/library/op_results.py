@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.api import names, table
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library import tensors
 from tfmigrate.analysis.library.handlers import GROUP_MODELS, MODELS, Model, models
@@ -25,6 +24,7 @@ from tfmigrate.analysis.values import (
     is_none,
     tensors_in,
 )
+from tfmigrate.knowledge.tables import names, table
 
 _MOST_OUTPUTS = 16
 

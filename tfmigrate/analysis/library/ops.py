@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import cache
 
-from tfmigrate.analysis.api import names
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library import building, op_results, tensors
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import Kind, Tensor, Value, marks_of, tensors_in
+from tfmigrate.knowledge.tables import names
 
 _BACKEND = "keras.backend."
 _TENSOR_CLASSES = ("tf.SparseTensor", "tf.RaggedTensor.from_", "tf.raw_ops.")

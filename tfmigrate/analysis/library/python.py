@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cache, partial
 
-from tfmigrate.analysis import attributes, calls, conditions, imports, iteration, nodes, operators
+from tfmigrate.analysis import attributes, calls, conditions, imports, iteration, operators
 from tfmigrate.analysis.facts import Call, Operand
 from tfmigrate.analysis.lattice import element_of, join, join_all
 from tfmigrate.analysis.library import strings, tensors
@@ -35,6 +35,7 @@ from tfmigrate.analysis.values import (
     is_symbolic,
     tensors_in,
 )
+from tfmigrate.syntax import nodes
 
 _SOME_TENSOR_TYPE = Symbol("tensorflow.Tensor", "tf.Tensor")
 _SIGNS = {f"operator.{name}": sign for sign, name in OPERATOR_FUNCTIONS.items()}

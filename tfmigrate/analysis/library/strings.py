@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tfmigrate.analysis import conditions, iteration, nodes
+from tfmigrate.analysis import conditions, iteration
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library.handlers import handles
 from tfmigrate.analysis.state import Frame
 from tfmigrate.analysis.values import UNKNOWN, Const, Items, Python, Unknown, Value, constant
+from tfmigrate.syntax import nodes
 
 TEMPORARY_DIRECTORY = Python("str")
 """The part of a path that names a directory which exists, and has no file extension."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import nodes, operators
+from tfmigrate.analysis import operators
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library import arrays, building, records
 from tfmigrate.analysis.library.handlers import handles
@@ -30,6 +30,7 @@ from tfmigrate.analysis.values import (
     is_none,
     tensors_in,
 )
+from tfmigrate.syntax import nodes
 
 DTYPES = frozenset(
     (

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis import calls, conditions, nodes
+from tfmigrate.analysis import calls, conditions
 from tfmigrate.analysis.facts import Argument, Call
 from tfmigrate.analysis.lattice import map_leaves
 from tfmigrate.analysis.library import tensors
@@ -25,6 +25,7 @@ from tfmigrate.analysis.values import (
     Value,
     is_none,
 )
+from tfmigrate.syntax import nodes
 
 _SPECS = {"tf.TensorSpec": "dense", "tf.SparseTensorSpec": "sparse", "tf.RaggedTensorSpec": "ragged"}
 

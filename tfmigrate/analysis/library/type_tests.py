@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tfmigrate.analysis import classes, conditions
-from tfmigrate.analysis.api import symbols
+from tfmigrate.analysis import classes, conditions, symbols
 from tfmigrate.analysis.facts import Call
 from tfmigrate.analysis.library.handlers import handles
 from tfmigrate.analysis.state import Frame

@@ -1,0 +1,42 @@
+"""Run code that recurses deeply."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+R = TypeVar("R")
+
+_STACK_BYTES = 250 * 2**20  # only what is used is ever committed; Windows allows no more
+_RECURSION_LIMIT = 30_000
+
+
+def deeply(action: Callable[[], R]) -> R:
+    """Run with room for deep recursion, and without the collector rescanning what is kept."""
+    outcome: list[Any] = []
+
+    def work() -> None:
+        try:
+            outcome.append((action(), None))
+        except BaseException as error:
+            outcome.append((None, error))
+
+    limit, stack, was_collecting = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES), gc.isenabled()
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    gc.disable()
+    try:
+        thread = threading.Thread(target=work, daemon=True)
+        thread.start()
+        thread.join()
+    finally:
+        sys.setrecursionlimit(limit)
+        threading.stack_size(stack)
+        if was_collecting:
+            gc.enable()
+    result, error = outcome[0]
+    if error:
+        raise error
+    return result  # type: ignore[no-any-return]

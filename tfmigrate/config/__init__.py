@@ -1,0 +1,1 @@
+"""What the user asks for: settings, files, suppressions, baselines and traces."""

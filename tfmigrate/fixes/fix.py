@@ -1,0 +1,50 @@
+"""Edits to source, and the fixes that are made of them."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from msgspec import Struct
+
+
+class Extent(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+class Edit(Struct, frozen=True, array_like=True):
+    path: str
+    start: int
+    end: int
+    text: str
+    nesting: int = 0
+    """Orders insertions at one offset: closing brackets, innermost first, then opening ones, outermost first."""
+
+    @property
+    def place(self) -> tuple[str, int, int, int]:
+        return self.path, self.start, self.end, self.nesting
+
+    def __lt__(self, other: Edit) -> bool:
+        return (self.place, self.text) < (other.place, other.text)
+
+    def collides_with(self, other: Edit) -> bool:
+        """Whether the two cannot both be made. The very same edit is made once."""
+        if self == other or self.path != other.path:
+            return False
+        if self.start == self.end == other.start == other.end:
+            return self.nesting == other.nesting or not (self.nesting and other.nesting)
+        return other.start < self.end and self.start < other.end
+
+
+class Fix(Struct, frozen=True, array_like=True):
+    title: str
+    edits: tuple[Edit, ...]
+    caveat: str | None = None
+    """What an unsafe fix may change, or what is left to watch after a safe one."""
+    is_unsafe: bool = False
+    generality: int = 0
+    """Where the same line runs in several ways and they ask for different fixes, the most general one is taken."""
+    definitions: tuple[tuple[str, str], ...] = ()
+    """Functions to add to the file, by name; see `tfmigrate.fixes.edits.defined`."""

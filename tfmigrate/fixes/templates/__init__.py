@@ -1,1 +1,0 @@
-"""Modules that fixes copy into the user's project. tfmigrate itself never imports them."""

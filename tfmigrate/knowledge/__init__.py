@@ -1,0 +1,1 @@
+"""What TensorFlow and Keras symbols accept, return and trace, as data."""

@@ -1,0 +1,59 @@
+"""Discover the rules. A rule's module docstring is its only documentation."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from tfmigrate.analysis.facts import Facts
+    from tfmigrate.lint.findings import Companion, Finding
+
+Check: TypeAlias = "Callable[[Facts], Iterable[Finding | Companion]]"
+
+
+class Rule(Struct, frozen=True):
+    code: str
+    name: str
+    documentation: str
+    """Markdown whose first line is a summary."""
+    errors: tuple[str, ...]
+    """Regular expressions for the TensorFlow error messages that this fault causes."""
+    check: Check
+
+    @property
+    def summary(self) -> str:
+        return self.documentation.partition("\n")[0]
+
+    @property
+    def is_keras3_only(self) -> bool:
+        return self.code.startswith("TFM1")
+
+
+_registered: list[Rule] = []
+
+
+def rule(code: str, name: str, *, errors: Sequence[str] = ()) -> Callable[[Check], Check]:
+    """Register the decorated function as a rule's check."""
+
+    def register(check: Check) -> Check:
+        documentation = (sys.modules[check.__module__].__doc__ or "").strip()
+        _registered.append(Rule(code, name, documentation, tuple(errors), check))
+        return check
+
+    return register
+
+
+@cache
+def all_rules() -> dict[str, Rule]:
+    """Every rule, by code and in order."""
+    package = importlib.import_module("tfmigrate.rules")
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+    return {found.code: found for found in sorted(_registered, key=lambda found: found.code)}

@@ -1,0 +1,1 @@
+"""Record the ops that receive KerasTensors."""

@@ -1,0 +1,1 @@
+"""Measure a model on one side, and compare it on the other."""

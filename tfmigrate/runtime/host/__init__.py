@@ -1,0 +1,1 @@
+"""Start the user's interpreter, and read what comes back."""

@@ -1,0 +1,1 @@
+"""Parse source into the compact form, and answer questions about it."""
