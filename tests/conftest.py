@@ -11,7 +11,7 @@ class TensorFlow:
     """Runs scripts on one interpreter's TensorFlow, each in a process of its own."""
 
     def __init__(self, python):
-        server = Path(__file__).parent / "support" / "fork_server.py"
+        server = Path(__file__).parent / "harness" / "fork_server.py"
         self._server = subprocess.Popen(
             [python, server], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         )
@@ -26,6 +26,12 @@ class TensorFlow:
 
     def __exit__(self, *_):
         self._server.communicate()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"keras3", "keras2_python"} & set(item.fixturenames) or item.path.parent.name == "runtime":
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.programs import HEADER, check, places, project
-from tfmigrate.analysis import entries, functions
+from harness.programs import HEADER, check, places, project
+from tfmigrate.analysis.driver import entries
+from tfmigrate.analysis.interpreter import functions
 
 START = "f0(layers.Input((2,)))\n"
 

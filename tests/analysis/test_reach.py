@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.programs import HEADER, check, fix, places, project
+from harness.programs import HEADER, check, fix, places, project
 
 BLOCK = HEADER + "def block(x):\n    return tf.exp(layers.Dense(2)(x))\n"
 PLAIN_HELPER = HEADER + "def helper(x):\n    return tf.exp(x)\n"

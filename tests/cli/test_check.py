@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pytest
 
-from support.command import BROKEN, CLEAN, COMMAND, GRAPH_FAULT, environment, findings, reported, tfmigrate, write
+from harness.command import BROKEN, CLEAN, COMMAND, GRAPH_FAULT, environment, findings, reported, tfmigrate, write
 
 
 def test_version_is_that_of_the_distribution(tmp_path):

@@ -1,4 +1,4 @@
-from support.command import BROKEN, at_terminal, tfmigrate, write
+from harness.command import BROKEN, at_terminal, tfmigrate, write
 from tfmigrate.lint.registry import all_rules
 
 

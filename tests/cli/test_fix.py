@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.command import BROKEN, CLEAN, COMMAND, GRAPH_FAULT, environment, git, notebook, snapshot, tfmigrate, write
+from harness.command import BROKEN, CLEAN, COMMAND, GRAPH_FAULT, environment, git, notebook, snapshot, tfmigrate, write
 
 AWKWARD_FILES = {
     "plain.py": BROKEN,

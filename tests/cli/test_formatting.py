@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.command import BROKEN, findings, snapshot, tfmigrate, write
+from harness.command import BROKEN, findings, snapshot, tfmigrate, write
 
 ADDED_IMPORT = re.compile(rb"(?:\r\n|\r|\n)+from op_layers import as_layer(?=[\r\n])")
 WRAPPED_OP = re.compile(rb"as_layer\((tf[\w. ]+)\)")

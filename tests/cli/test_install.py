@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from support.command import BROKEN, environment, git, notebook, write
+from harness.command import BROKEN, environment, git, notebook, write
 
 CHECKOUT = Path(__file__).parents[2]
 SHIPPED = ["tfmigrate", "rules", "pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"]
 
+pytestmark = pytest.mark.slow
 needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
 
 
@@ -24,6 +25,10 @@ def succeed(folder, *command):
     status, output = run(folder, *command)
     assert status == 0, output
     return output
+
+
+def shipped(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.suffix in (".py", ".toml", ".typed")}
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +56,9 @@ def test_an_installed_copy_checks_and_fixes_without_tensorflow(tmp_path, reposit
     succeed(tmp_path, "uv", "pip", "install", "--python", "env", requirement)
     installed = {path.name for path in tmp_path.glob("env/lib/*/site-packages/*")}
     assert ("tfmigrate" in installed, installed & {"tensorflow", "keras", "rules", "tests"}) == (True, set())
+
+    [package] = tmp_path.glob("env/lib/*/site-packages/tfmigrate")
+    assert shipped(package) == shipped(CHECKOUT / "tfmigrate") | {"rules" / it for it in shipped(CHECKOUT / "rules")}
 
     project = write(tmp_path / "project", {"src/net/__init__.py": "", "src/net/model.py": BROKEN})
     command = tmp_path / "env/bin/tfmigrate"

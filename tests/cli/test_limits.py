@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.command import BROKEN, notebook, reported, snapshot, tfmigrate, write
+from harness.command import BROKEN, notebook, reported, snapshot, tfmigrate, write
 
 HEAD = "import tensorflow as tf\n\nx = tf.keras.Input((3,))\n"
 REFUSED = {

@@ -2,7 +2,7 @@ import json
 
 import nbformat
 
-from support.command import BROKEN, findings, notebook, tfmigrate, write
+from harness.command import BROKEN, findings, notebook, tfmigrate, write
 
 OUTPUTS = [{"output_type": "stream", "name": "stdout", "text": ["größe\n"]}]
 CELLS = [

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.command import COMMAND, environment, findings, git
-from support.programs import HEADER, check, places, project
+from harness.command import COMMAND, environment, findings, git
+from harness.programs import HEADER, check, places, project
 from tfmigrate import api
 from tfmigrate.engine import cache, units
 

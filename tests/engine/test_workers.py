@@ -1,6 +1,6 @@
 import os
 
-from support.programs import HEADER, check, project
+from harness.programs import HEADER, check, project
 from tfmigrate.engine import project as engine_project
 from tfmigrate.engine import workers
 

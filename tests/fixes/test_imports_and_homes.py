@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.programs import HEADER, fix, project
+from harness.programs import HEADER, fix, project
 
 BUILD = "def build():\n    x = layers.Input((2,))\n    return tf.keras.Model(x, tf.negative(x))\n"
 NET = HEADER + BUILD

@@ -6,7 +6,7 @@ from importlib.metadata import distribution
 import jsonschema
 import pytest
 
-from support.command import BROKEN, at_terminal, notebook, tfmigrate, write
+from harness.command import BROKEN, at_terminal, notebook, tfmigrate, write
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 HOSTILE_NAME = "::error::[bold red]a,%0A\x1b[5m\n::warning::##[error].py"

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from support.programs import fix, project
+from harness.programs import fix, project
 
 HEADER = "import numpy as np\nimport tensorflow as tf\nfrom tensorflow.keras import backend as K\n\n"
 

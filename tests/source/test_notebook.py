@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from support.command import notebook
+from harness.command import notebook
 from tfmigrate.base.errors import SourceError
 from tfmigrate.source.file import Position, load
 

@@ -1,6 +1,6 @@
 import os
 
-from support.command import snapshot, write
+from harness.command import snapshot, write
 from tfmigrate.source.file import FileChange, load
 from tfmigrate.source.write import write_changes
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tfmigrate.analysis.observed import TracedCall
+from tfmigrate.analysis.domain.observed import TracedCall
 from tfmigrate.base.errors import Problem, SourceError, UsageError
 from tfmigrate.base.text import relative
 from tfmigrate.config.baseline import Baseline

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tfmigrate.analysis.observed import TracedCall
+from tfmigrate.analysis.domain.observed import TracedCall
 from tfmigrate.base.checksum import digest
 from tfmigrate.base.errors import Problem
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tfmigrate.analysis.observed import TracedCall
+from tfmigrate.analysis.domain.observed import TracedCall
 from tfmigrate.lint.results import Diagnostic
 
 

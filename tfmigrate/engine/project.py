@@ -211,7 +211,9 @@ class Project:
     ) -> Iterator[tuple[str, R | workers.Crash]]:
         processes = max(1, min(self.request.jobs, sum(map(len, codes.values())) // _CODE_WORTH_A_PROCESS + 1))
         if processes > 1:  # forked workers then need not import these one by one
-            import_module("tfmigrate.analysis.entries" if stage == "Analysing" else "tfmigrate.syntax.lower_statements")
+            import_module(
+                "tfmigrate.analysis.driver.entries" if stage == "Analysing" else "tfmigrate.syntax.lower_statements"
+            )
             all_rules()
         for done, outcome in enumerate(workers.for_each(job, sorted(codes), processes), 1):
             if self.request.progress:

@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfmigrate.analysis.observed import TracedCall
-from tfmigrate.analysis.state import Module
-from tfmigrate.analysis.values import Trail
+from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.analysis.domain.state import Module
+from tfmigrate.analysis.domain.values import Trail
 from tfmigrate.base.errors import SourceError
 from tfmigrate.engine import workers
 from tfmigrate.engine.cache import Cache
@@ -89,7 +89,7 @@ class Library(Struct):
         return self._modules[path]
 
     def analyse(self, path: str) -> Unit:
-        from tfmigrate.analysis.entries import analyse
+        from tfmigrate.analysis.driver.entries import analyse
         from tfmigrate.lint.registry import all_rules
 
         self._read = {}

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tfmigrate.analysis.state import Module
+from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes.fix import Edit, Extent
 from tfmigrate.syntax import nodes
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from functools import cached_property
 
-from tfmigrate.analysis.state import Module
+from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.syntax import nodes

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from tfmigrate.analysis.naming import WRAPPER_DOCSTRING, WRAPPERS
-from tfmigrate.analysis.state import Module
+from tfmigrate.analysis.domain.naming import WRAPPER_DOCSTRING, WRAPPERS
+from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits, wrapper
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.names import Names

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tfmigrate.analysis.naming import WRAPPER_DOCSTRING, WRAPPER_MODULE
-from tfmigrate.analysis.state import Module
+from tfmigrate.analysis.domain.naming import WRAPPER_DOCSTRING, WRAPPER_MODULE
+from tfmigrate.analysis.domain.state import Module
 from tfmigrate.source.layout import Layout
 from tfmigrate.syntax import nodes
 

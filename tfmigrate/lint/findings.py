@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from tfmigrate.analysis.facts import Fact
-from tfmigrate.analysis.values import IN_GRAPH, Trail
+from tfmigrate.analysis.domain.facts import Fact
+from tfmigrate.analysis.domain.values import IN_GRAPH, Trail
 from tfmigrate.fixes.fix import Edit, Extent, Fix
 from tfmigrate.syntax import nodes
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from tfmigrate.analysis.facts import Facts
+    from tfmigrate.analysis.domain.facts import Facts
     from tfmigrate.lint.findings import Companion, Finding
 
 Check: TypeAlias = "Callable[[Facts], Iterable[Finding | Companion]]"

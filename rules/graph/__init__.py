@@ -1,0 +1,1 @@
+"""Code that breaks once it is traced."""

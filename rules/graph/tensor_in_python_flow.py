@@ -1,0 +1,128 @@
+"""A symbolic tensor steers Python code: it is used as a bool, iterated or unpacked.
+
+AutoGraph converts `if`, `while`, `for`, `and`, `or` and `not`, but Keras 3 traces `call`, `Lambda`, losses and
+`train_step` without it. Unpacking, comprehensions and `assert` fail with or without AutoGraph.
+
+The fix turns AutoGraph on for the function, or uses `tf.cond`, `tf.unstack` or `tf.debugging.Assert`. A function that
+stores attributes, adds losses or raises in the branch is left for you, since a `tf.function` would change that.
+
+## Example
+
+```python
+import tensorflow as tf
+
+
+class Limit(tf.keras.layers.Layer):
+    def call(self, x):
+        if tf.reduce_max(x) > 1.0:
+            x = x / tf.reduce_max(x)
+        return x
+```
+
+## Fixed
+
+```python
+import tensorflow as tf
+
+
+class Limit(tf.keras.layers.Layer):
+    @tf.function
+    def call(self, x):
+        if tf.reduce_max(x) > 1.0:
+            x = x / tf.reduce_max(x)
+        return x
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Facts, PythonUse
+from tfmigrate.analysis.domain.values import Tensor
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.edits import TF
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+from ..shared.graph_code import is_really_symbolic, with_autograph
+
+_CONVERTED = ("if", "while", "for", "ifexp", "logic")
+_VERBS = {"for": "iterated", "comprehension": "iterated", "unpack": "unpacked"}
+
+
+@rule(
+    "TFM204",
+    "tensor-in-python-flow",
+    errors=[r"[Uu]sing a (symbolic )?`tf.Tensor` as a Python `bool`", r"[Ii]terating over (a symbolic )?`tf.Tensor`"],
+)
+def check(facts: Facts) -> Iterator[Finding]:
+    for use in facts.of(PythonUse):
+        tensor, context = use.value, use.context
+        if type(tensor) is not Tensor or not is_really_symbolic(tensor) or tensor.may_be_nest or use.how == "format":
+            continue
+        # What int() and its kin give is TFM202's to judge.
+        if (context.autograph and use.how in _CONVERTED) or (tensor.stands_for and not context.autograph):
+            continue
+        if tensor.layout != "dense" or not context.is_graph:
+            continue
+        condition = " without AutoGraph" if use.how in _CONVERTED else ""
+        yield finding(
+            use,
+            f"a symbolic tensor cannot be {_VERBS.get(use.how, 'used as a bool')}{condition}",
+            evidence=[context.trail],
+            is_certain=context.is_certain,
+            fix=_fix(use, tensor),
+            advice="use tf.map_fn or tf.while_loop"
+            if use.how in _VERBS
+            else "use tf.cond, tf.where or a tf.debugging check",
+        )
+
+
+def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
+    module, statement = use.module, use.statement
+    if use.how == "assert" and type(statement) is nodes.Simple:
+        keyword = edits.replace_between(module, statement.start, use.node.start, f"{TF}.debugging.Assert(")
+        if "(" in module.code[statement.start : use.node.start] or statement.values[-1].end != statement.end:
+            return None
+        if len(statement.values) == 1:
+            return Fix("use tf.debugging.Assert", (keyword, edits.insert(module, statement.end, ", [])")))
+        return Fix("use tf.debugging.Assert", (keyword, *edits.surround(module, statement.values[1], "[", "])")))
+    if use.how in ("unpack", "comprehension"):
+        is_source = (
+            not (type(statement) is nodes.Loop and use.node is statement.target) and type(use.node) is not nodes.Display
+        )
+        if not is_source or (use.count is None and tensor.shape.dim(0).static is False):
+            return None
+        count = f", num={use.count}" if use.count and not tensor.shape.dim(0).value else ""
+        return Fix(
+            "split it with tf.unstack",
+            edits.surround(module, use.node, f"{TF}.unstack(", f"{count})"),
+            generality=bool(count),
+        )
+    if use.how == "filter":
+        return None
+    return _with_cond(use) or with_autograph(use)
+
+
+def _with_cond(use: PythonUse) -> Fix | None:
+    choice = nodes.ancestors(use.module.tree, use.node.start, use.node.end)
+    outer = choice[choice.index(use.node) - 1] if use.node in choice else None
+    if type(outer) is not nodes.Conditional or outer.test is not use.node or "#" in use.text(outer):
+        return None
+    if any(
+        type(it) is nodes.Walrus
+        or (type(it) is nodes.Chain and it.kind == "logical")
+        or (type(it) is nodes.Unary and it.operator == "not")
+        or (type(it) is nodes.Name and it.id == "super")
+        for it in nodes.walk(outer)
+    ):
+        return None
+    if type(outer.body) is nodes.Literal or type(outer.orelse) is nodes.Literal:
+        return None  # a Python number would not take the other side's dtype
+    test, body, orelse = (use.text(part) for part in (outer.test, outer.body, outer.orelse))
+    return Fix(
+        "use tf.cond", (edits.replace(use.module, outer, f"{TF}.cond({test}, lambda: {body}, lambda: {orelse})"),)
+    )

@@ -1,0 +1,1 @@
+"""Code that breaks on Keras 3."""

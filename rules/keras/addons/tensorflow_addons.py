@@ -1,0 +1,62 @@
+"""TensorFlow Addons is imported, which fails with Keras 3.
+
+Addons is discontinued. The fix replaces its activations and its group, instance and spectral normalization by Keras's,
+with Addons's defaults, and removes the import once the file needs nothing else from it. Each other use gets a warning
+that names what comes closest.
+
+## Example
+
+```python
+import tensorflow_addons as tfa
+from tensorflow import keras
+
+norm = tfa.layers.InstanceNormalization(epsilon=1e-5)
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+norm = keras.layers.GroupNormalization(epsilon=1e-5, groups=-1)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Facts, SymbolUse
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+from ...shared import relocation
+
+
+@rule("TFM112", "tensorflow-addons", errors=[r"No module named '(keras\.src\.engine|tensorflow_addons)'"])
+def check(facts: Facts) -> Iterator[Finding]:
+    for use in facts.of(SymbolUse):
+        if not use.symbol.name.startswith("tfa") or use.context.is_guarded or use.module.on_keras2:
+            continue
+        name = use.symbol.name.partition(".")[2]
+        if type(use.node) is nodes.Alias:
+            fix = relocation.fix_for(use)
+            left = [] if fix else [path.partition(".")[2] for path in relocation.blocking_names(use)]
+            advice = "; ".join(f"{it}: {_advice(it)}" for it in left[:3]) or _advice(name)
+            yield finding(use, "TensorFlow Addons cannot be imported with Keras 3", fix=fix, advice=advice)
+        else:
+            yield finding(
+                use,
+                f"tfa.{name} is not available with Keras 3",
+                is_certain=False,
+                rests_on_guess=False,
+                fix=relocation.fix_for(use),
+                advice=_advice(name),
+            )
+
+
+def _advice(name: str) -> str:
+    known: dict[str, str] = table("keras_successors")["addon_advice"]
+    return next((text for key, text in known.items() if name.startswith(key)), "copy it into your project and port it")

@@ -1,0 +1,1 @@
+"""Building functional models."""

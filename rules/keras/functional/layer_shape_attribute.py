@@ -1,0 +1,73 @@
+"""A layer's `input_shape` or `output_shape` is read.
+
+In Keras 3 only models have these. The fix takes the shape of the layer's `input` or `output` tensor. Where the layer
+may have several, or be an `InputLayer`, it adds a function that gives what Keras 2 gave.
+
+## Example
+
+```python
+from tensorflow import keras
+
+dense = keras.layers.Dense(2)
+dense(keras.Input((4,)))
+width = dense.output_shape[-1]
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+dense = keras.layers.Dense(2)
+dense(keras.Input((4,)))
+width = dense.output.shape[-1]
+```
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import AttributeRead, Facts
+from tfmigrate.analysis.domain.values import Instance
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+_ONE_IN_ONE_OUT = re.compile(r"Dense$|Conv\w*\dD|Pool|Flatten|Reshape|Normalization|Dropout|Activation|Embedding|ReLU")
+_HELPER = f'''
+def END_shape_of(layer):
+    """The shape of a layer's END, or of each one, as Keras 2's END_shape gave it."""
+    if isinstance(layer, {edits.KERAS}.Model):
+        return layer.END_shape
+    tensors = [layer.output] if isinstance(layer, {edits.KERAS}.layers.InputLayer) else layer.END
+    return {edits.TF}.nest.map_structure(lambda tensor: tuple(tensor.shape), tensors)
+'''
+
+
+@rule("TFM170", "layer-shape-attribute", errors=["object has no attribute '(in|out)put_shape'"])
+def check(facts: Facts) -> Iterator[Finding]:
+    for read, node, layer in queries.reads(facts, "input_shape", "output_shape"):
+        is_own = any(f".{read.name} =" in cls.module.text(cls.node) for cls in (layer.cls.lineage if layer.cls else ()))
+        if layer.role == "layer" and not is_own:
+            yield finding(read, f"a layer has no {read.name} in Keras 3", fix=_fix(read, node, layer))
+
+
+def _fix(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> Fix:
+    module, end = read.module, read.name.removesuffix("_shape")
+    title = f"use the shape of the layer's {end}"
+    if layer.cls or not _ONE_IN_ONE_OUT.search(queries.library_of(layer)):
+        name = f"{end}_shape_of"
+        changes = (
+            edits.insert(module, node.start, f"{edits.defined(name)}("),
+            edits.replace_between(module, module.code.rindex(".", node.start, node.end), node.end, ")"),
+        )
+        return Fix(title, changes, generality=1, definitions=((name, _HELPER.replace("END", end)),))
+    change = edits.replace(module, queries.name_in(node), f"{end}.shape")
+    if re.compile(r"\[-?\d+\]").match(module.code, node.end):
+        return Fix(title, (change,))
+    return Fix(title, (edits.insert(module, node.start, "tuple("), change, edits.insert(module, node.end, ")")))

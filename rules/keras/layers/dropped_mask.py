@@ -1,0 +1,92 @@
+"""A masked sequence goes through `Bidirectional` or `TimeDistributed`.
+
+Keras 2 handed the mask on to the next layer. In Keras 3.16 these two wrappers drop it, so later layers and the loss
+silently take the padding for data. The fix turns their `supports_masking` back on. A saved model does not keep that.
+
+## Example
+
+```python
+from tensorflow import keras
+
+model = keras.Sequential([keras.layers.Masking(), keras.layers.TimeDistributed(keras.layers.Dense(1))])
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+
+def keeping_mask(layer):
+    \"\"\"Make a wrapper layer hand on its input's mask, as it did in Keras 2.\"\"\"
+    layer.supports_masking = True
+    return layer
+
+
+model = keras.Sequential([keras.layers.Masking(), keeping_mask(keras.layers.TimeDistributed(keras.layers.Dense(1)))])
+```
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.truth import truth
+from tfmigrate.analysis.domain.values import FALSE, Instance
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+
+_HELPER = '''
+def keeping_mask(layer):
+    """Make a wrapper layer hand on its input's mask, as it did in Keras 2."""
+    layer.supports_masking = True
+    return layer
+'''
+_WRAPPERS = ("keras.layers.Bidirectional", "keras.layers.TimeDistributed")
+_ENDS_MASK = re.compile("Conv|Pool|Flatten|Reshape")
+
+
+@rule("TFM182", "dropped-mask")
+def check(facts: Facts) -> Iterator[Finding]:
+    if not any(facts.calls_to(*_WRAPPERS)):
+        return
+    # Layers are taken to be connected in the order in which one function creates them.
+    sources: dict[Frame, Call] = {}
+    for call in facts.of(Call):
+        if call.name == "keras.layers.Masking" or (
+            call.name == "keras.layers.Embedding" and _is_set(call, "mask_zero")
+        ):
+            sources[call.frame] = call
+        elif call.name.startswith("keras.layers.") and _ENDS_MASK.search(call.name):
+            sources.pop(call.frame, None)
+        elif call.name in _WRAPPERS and (source := sources.get(call.frame)) and _loses_mask(call):
+            wrapped = edits.surround(call.module, call.node, f"{edits.defined('keeping_mask')}(", ")")
+            caveat = "a model that is saved and loaded drops the mask again"
+            yield finding(
+                call,
+                f"{call.name.rpartition('.')[2]} does not hand on the mask in Keras 3",
+                evidence=[source.frame.trail(source.node, "the mask is made there")],
+                is_certain=False,
+                is_silent=True,
+                rests_on_guess=False,
+                fix=Fix("set supports_masking", wrapped, caveat, definitions=(("keeping_mask", _HELPER),)),
+            )
+
+
+def _is_set(call: Call, keyword: str) -> bool:
+    return truth(call.value(None, keyword) or FALSE) is True
+
+
+def _loses_mask(call: Call) -> bool:
+    wrapper, inner = call.result, call.first()
+    if type(wrapper) is not Instance or not queries.is_keras3(wrapper, "layer") or "supports_masking" in wrapper.store:
+        return False
+    made = inner.created if type(inner) is Instance else None
+    has_steps = call.name.endswith("TimeDistributed") or (made is not None and _is_set(made, "return_sequences"))
+    return has_steps and not _is_set(made or call, "return_state") and not call.context.is_guarded

@@ -1,0 +1,97 @@
+"""`hard_sigmoid` is used, which Keras 3 defines differently.
+
+It was `0.2 * x + 0.5` and is now `x / 6 + 0.5`, both clipped to [0, 1], so trained weights silently give other results.
+It was also the default `recurrent_activation` of the `ConvLSTM` layers, which is now `sigmoid`.
+
+The fix adds the old function to the file. Files that use `keras.ops` were written for Keras 3, and are not reported.
+
+## Example
+
+```python
+from tensorflow import keras
+
+gate = keras.layers.Dense(1, activation="hard_sigmoid")
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+
+@keras.utils.register_keras_serializable("keras2")
+def keras2_hard_sigmoid(x):
+    \"\"\"hard_sigmoid with the slope of Keras 2; that of Keras 3 is 1/6.\"\"\"
+    return keras.activations.relu(0.2 * x + 0.5, max_value=1.0)
+
+
+gate = keras.layers.Dense(1, activation=keras2_hard_sigmoid)
+```
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Argument, Call, Fact, Facts, SymbolUse
+from tfmigrate.analysis.domain.values import Const, options
+from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+_NAME = "keras2_hard_sigmoid"
+_HELPER = f'''
+@{edits.KERAS}.utils.register_keras_serializable("keras2")
+def {_NAME}(x):
+    """hard_sigmoid with the slope of Keras 2; that of Keras 3 is 1/6."""
+    return {edits.KERAS}.activations.relu(0.2 * x + 0.5, max_value=1.0)
+'''
+_FUNCTION = "keras.activations.hard_sigmoid"
+_CHANGED = "hard_sigmoid has the slope 1/6 in Keras 3, where it had 0.2"
+_TAKE_ONE_FIRST = ("keras.layers.Activation", "keras.activations.get")
+
+
+@rule("TFM180", "hard-sigmoid")
+def check(facts: Facts) -> Iterator[Finding]:
+    for name, call in queries.functions(facts, "keras.layers.", "keras.activations.get"):
+        for index, argument in enumerate(call.arguments):
+            is_first = index == 0 and name in _TAKE_ONE_FIRST
+            if is_first or (argument.keyword or "").endswith("activation") or (index and not argument.keyword):
+                yield from _check_argument(*queries.where_written(call, argument))
+        if "ConvLSTM" in name and not call.argument(7, "recurrent_activation") and not call.is_open and call.syntax:
+            added = edits.add_argument(call.module, call.syntax, f"recurrent_activation={edits.defined(_NAME)}")
+            message = "recurrent_activation defaults to sigmoid in Keras 3, where it was hard_sigmoid"
+            yield from _reported(call, message, call.node, [] if call.is_indirect else [added])
+    for use in facts.of(SymbolUse):
+        if use.symbol.name == _FUNCTION and not use.symbol.is_keras2 and not use.context.is_guarded:
+            if type(use.node) is not nodes.Alias:
+                yield from _reported(
+                    use, _CHANGED, use.node, [edits.replace(use.module, use.node, edits.defined(_NAME))]
+                )
+            elif type(use.statement) is nodes.Import:
+                for node, _ in import_edits.references(use.module, use.statement.bound_name(use.node)) or ():
+                    yield from _reported(use, _CHANGED, node, [edits.replace(use.module, node, edits.defined(_NAME))])
+
+
+def _check_argument(call: Call, argument: Argument) -> Iterator[Finding]:
+    for value in options(argument.value):
+        if type(value) is Const and value.value == "hard_sigmoid":
+            module, node, changes = value.module, value.node, []
+            if module and type(node) is nodes.Literal:
+                is_direct = argument.node is not None and queries.covers(argument.node, node) and module is call.module
+                # Code that compares the name, or looks it up, needs the string.
+                pattern = r"""(==|!=|\bin)\s*[(\[]?[^\n]{0,40}["']hard_sigmoid["']|["']hard_sigmoid["']\s*:"""
+                if is_direct or not any(re.search(pattern, it.code) for it in (module, call.module)):
+                    changes = [edits.replace(module, node, edits.defined(_NAME))]
+            yield from _reported(call, _CHANGED, argument.node or call.node, changes)
+
+
+def _reported(fact: Fact, message: str, at: nodes.Node, changes: list[Edit]) -> Iterator[Finding]:
+    if not re.search(r"keras\.ops\b|from keras import .*\bops\b", fact.module.code):
+        fix = Fix("use Keras 2's function", tuple(changes), definitions=((_NAME, _HELPER),)) if changes else None
+        advice = "pass a function that computes clip(0.2 * x + 0.5, 0, 1)"
+        yield finding(fact, message, at=at, is_silent=True, fix=fix, advice=advice)

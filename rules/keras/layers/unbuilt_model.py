@@ -1,0 +1,87 @@
+"""`build` is called on a subclassed model that has none, and its weights are then used.
+
+Keras 2 ran the model on placeholders to create its weights. Keras 3 only marks it as built, so it silently has none.
+The fix calls the model on an `Input` of that shape.
+
+## Example
+
+```python
+from tensorflow import keras
+
+
+class Net(keras.Model):
+    def call(self, x):
+        return x
+
+
+net = Net()
+net.build((None, 2))
+net.summary()
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+
+class Net(keras.Model):
+    def call(self, x):
+        return x
+
+
+net = Net()
+net(keras.Input(batch_shape=(None, 2)))
+net.summary()
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain import keras_state
+from tfmigrate.analysis.domain.facts import AttributeRead, Call, Facts
+from tfmigrate.analysis.domain.values import Instance, Items, StaticShape
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+_NEED_WEIGHTS = ("weights", "variables", "count_params", "summary")
+
+
+@rule("TFM174", "unbuilt-model", errors=["the layer does not have a `build\\(\\)` method implemented"])
+def check(facts: Facts) -> Iterator[Finding]:
+    for call in queries.methods(facts, "build", on=("model",)):
+        model = call.receiver
+        if type(model) is not Instance or queries.library_of(model) != "keras.Model" or not model.cls:
+            continue
+        is_functional = keras_state.OUTPUTS in model.store
+        if not is_functional and not queries.method_of(model.cls, "build") and _needs_weights(facts, call):
+            message = "build() creates no weights for a subclassed model in Keras 3"
+            yield finding(call, message, is_silent=True, fix=_fix(call), advice="call the model once instead")
+
+
+def _needs_weights(facts: Facts, build: Call) -> bool:
+    """Whether the function goes on to use the weights before it runs the model."""
+    uses = [
+        (read.node.start, read.name.endswith(_NEED_WEIGHTS))
+        for read in facts.of(AttributeRead)
+        if read.base is build.receiver and read.frame is build.frame
+        if read.name.endswith(_NEED_WEIGHTS) or read.name in keras_state.STEPS
+    ]
+    uses += [(call.node.start, False) for layer, call in queries.layer_calls(facts) if layer is build.receiver]
+    return next((needs for start, needs in sorted(uses) if start > build.node.end), False)
+
+
+def _fix(call: Call) -> Fix | None:
+    function, given = call.syntax.function if call.syntax else None, call.argument(0, "input_shape")
+    if type(function) is not nodes.Attribute or not given or not given.node:
+        return None
+    if not (type(given.value) is StaticShape or (type(given.value) is Items and given.value.kind == "tuple")):
+        return None
+    text = f"{call.text(function.base)}({edits.KERAS}.Input(batch_shape={call.text(given.node.value)}))"
+    return Fix("call the model on an Input", (edits.replace(call.module, call.node, text),))

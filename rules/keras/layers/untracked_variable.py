@@ -1,0 +1,123 @@
+"""A layer or model keeps a `tf.Variable`.
+
+Keras 3 tracks only its own variables. A `tf.Variable` is silently left out of `trainable_weights`, so it is neither
+trained nor saved. The fix creates the variable with `add_weight`, with the same initial value. One that is not
+trainable is reported only where weights are saved or read.
+
+## Example
+
+```python
+import tensorflow as tf
+
+
+class Offset(tf.keras.layers.Layer):
+    def build(self, input_shape):
+        self.amount = tf.Variable(tf.zeros([4]), name="amount")
+```
+
+## Fixed
+
+```python
+import tensorflow as tf
+
+
+class Offset(tf.keras.layers.Layer):
+    def build(self, input_shape):
+        self.amount = self.add_weight(shape=[4], initializer="zeros", name="amount")
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts
+from tfmigrate.analysis.domain.truth import truth
+from tfmigrate.analysis.domain.values import TRUE, Items, Kind, Tensor, is_none, tensors_in
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+_CONSTRUCTORS = ("tf.Variable", "keras.backend.variable")
+_SHARED_KEYWORDS = ("trainable", "name", "dtype", "constraint")
+_HELPER = f'''
+def add_weight_from(layer, initial_value, dtype=None, **options):
+    """Add a weight that starts at this value. Keras 3 would not train or save a tf.Variable."""
+    with {edits.TF}.init_scope():
+        value = {edits.TF}.convert_to_tensor(initial_value() if callable(initial_value) else initial_value, dtype)
+    return layer.add_weight(shape=value.shape, dtype=value.dtype.name, initializer=lambda *_, **__: value, **options)
+'''
+_AUTOCAST = "under mixed precision, the weight is cast to the layer's compute dtype in call()"
+
+
+@rule("TFM160", "untracked-variable")
+def check(facts: Facts) -> Iterator[Finding]:
+    if not any(facts.calls_to(*_CONSTRUCTORS)):
+        return
+    is_saved = any(facts.method_calls("save", "save_weights", "get_weights", on=queries.LAYERS))
+    for write in facts.of(AttributeWrite):
+        if not queries.is_keras3(write.base, *queries.LAYERS) or write.context.is_guarded:
+            continue
+        for tensor in tensors_in(write.value):
+            made = tensor.producer if tensor.kind is Kind.VARIABLE else None
+            if made is None or made.name not in _CONSTRUCTORS or made.frame.receiver is not write.base:
+                continue
+            trainable = made.value(1, "trainable") if made.name == "tf.Variable" else None
+            is_trainable = is_none(trainable) or truth(trainable or TRUE) is not False
+            if is_trainable or is_saved:
+                yield finding(
+                    made,
+                    "Keras 3 does not track a tf.Variable, so this one is "
+                    + ("neither trained nor saved" if is_trainable else "not saved"),
+                    is_silent=True,
+                    fix=_fix(made),
+                    advice="create it with self.add_weight() in __init__ or build",
+                )
+
+
+def _fix(call: Call) -> Fix | None:
+    module, syntax, function = call.module, call.syntax, call.frame.function
+    initial = call.argument(0, "initial_value", "value")
+    if not syntax or not function or function.node.name == "call" or not initial or not initial.node or call.is_open:
+        return None
+    others = [it for it in syntax.arguments if it is not initial.node]
+    unneeded = [it for it in others if it.keyword == "shape"]
+    if any(it.keyword not in (*_SHARED_KEYWORDS, "shape") for it in others) or "None" in "".join(
+        map(call.text, unneeded)
+    ):
+        return None
+    owner, is_mixed = function.node.parameters[0].name, "mixed_" in module.code
+    changes = edits.remove_arguments(module, syntax, unneeded)
+    definitions: tuple[tuple[str, str], ...] = ()
+    if (described := _described(call, initial.node.value)) and not call.argument(None, "dtype"):
+        changes += [
+            edits.replace(module, syntax.function, f"{owner}.add_weight"),
+            edits.replace(module, initial.node, described),
+        ]
+    else:
+        definitions = (("add_weight_from", _HELPER),)
+        first = syntax.arguments[0].start
+        gap = "\n" + edits.indentation(module.code, first) if edits.starts_line(module.code, first) else " "
+        changes.append(edits.replace(module, syntax.function, edits.defined("add_weight_from")))
+        changes.append(edits.insert(module, first, f"{owner},{gap}"))
+        if initial.keyword == "value":
+            changes.append(edits.replace(module, queries.keyword_in(initial.node), "initial_value"))
+        if call.name != "tf.Variable" and not call.argument(None, "dtype"):
+            changes.append(edits.add_argument(module, syntax, f"dtype={edits.KERAS}.backend.floatx()"))
+    return Fix("use add_weight", tuple(changes), _AUTOCAST if is_mixed else None, is_mixed, definitions=definitions)
+
+
+def _described(call: Call, node: nodes.Expression) -> str | None:
+    """The shape and initializer of a value that is simple enough to have them."""
+    if type(node) is nodes.Literal and type(node.value) is float:
+        return f"shape=(), initializer={edits.KERAS}.initializers.Constant({call.text(node)})"
+    value = call.value(0, "initial_value", "value")
+    made = value.producer if type(value) is Tensor else None
+    if made and made.node is node and made.name in ("tf.zeros", "tf.ones") and len(made.arguments) == 1:
+        shape = made.arguments[0].node
+        if shape and type(shape.value) is nodes.Display and type(made.first()) is Items:
+            return f'shape={call.text(shape.value)}, initializer="{made.name.removeprefix("tf.")}"'
+    return None

@@ -1,0 +1,1 @@
+"""Symbols, attributes and arguments that moved, changed or went."""

@@ -1,0 +1,163 @@
+"""An argument has a value that Keras 2 converted and Keras 3 rejects.
+
+| Argument | Keras 2 took | The fix writes |
+|---|---|---|
+| `padding` of a pooling layer | `"SAME"` | `"same"` |
+| `units`, `filters` | `width / 2` | `int(width / 2)` |
+| `axis` of `BatchNormalization` | `[3]` | `3` |
+| `output_shape` of `Lambda` | a list | a tuple |
+| `learning_rate` | `1` | `1.0` |
+| `reduction` of a loss | `Reduction.AUTO` | `Reduction.SUM_OVER_BATCH_SIZE` |
+| `layers` of `Sequential` | one layer | a list |
+
+## Example
+
+```python
+from tensorflow import keras
+
+pool = keras.layers.MaxPooling2D(padding="SAME")
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+pool = keras.layers.MaxPooling2D(padding="same")
+```
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from tfmigrate.analysis.domain.facts import Argument, Call, Facts, SymbolUse
+from tfmigrate.analysis.domain.values import Const, Items, Python, constant, options
+from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+Repair = tuple[str, tuple[Edit, ...]]
+"""What is wrong, and the edits, if any can be made."""
+_AUTO = "keras.losses.Reduction.AUTO"
+
+
+def _padding(call: Call, argument: Argument) -> Repair | None:
+    if argument.node and call.text(argument.node.value).endswith(".upper()"):
+        end = argument.node.value.end
+        return "must be in lower case", (edits.replace_between(call.module, end - len("upper()"), end, "lower()"),)
+    if not any(type(it) is Const and str(it.value).lower() != it.value and it.value for it in options(argument.value)):
+        return None
+    node, changes = argument.node.value if argument.node else None, tuple[Edit, ...]()
+    if type(node) is nodes.Literal:
+        changes = (edits.replace(call.module, node, call.text(node).lower()),)
+    elif node:
+        changes = edits.surround(call.module, node, *(("", ".lower()") if edits.is_atom(node) else ("(", ").lower()")))
+    return "must be in lower case", changes
+
+
+def _size(call: Call, argument: Argument) -> Repair | None:
+    node = argument.node.value if argument.node else None
+    is_quotient = type(node) is nodes.Chain and node.operators[-1] == "/"
+    is_float = any(
+        (type(it) is Python and it.type == "float") or type(constant(it)) is float for it in options(argument.value)
+    )
+    if not is_quotient and not is_float:
+        return None
+    return "must be an integer", edits.surround(call.module, node, "int(", ")") if node else ()
+
+
+def _axis(call: Call, argument: Argument) -> Repair | None:
+    if type(argument.value) is not Items:
+        return None
+    node = argument.node.value if argument.node else None
+    if type(node) is nodes.Display and len(node.items) == 1:
+        return "must be one integer", (edits.replace(call.module, node, call.text(node.items[0])),)
+    return "must be one integer", ()
+
+
+def _rate(call: Call, argument: Argument) -> Repair | None:
+    if type(constant(argument.value)) is not int:
+        return None
+    node = argument.node.value if argument.node else None
+    if type(node) is nodes.Literal and call.text(node).isdigit():
+        return "must be a float", (edits.insert(call.module, node.end, ".0"),)
+    return "must be a float", edits.surround(call.module, node, "float(", ")") if node else ()
+
+
+def _reduction(call: Call, argument: Argument) -> Repair | None:
+    for value in options(argument.value):
+        if type(value) is Const and value.value == "auto" and value.module and value.node:
+            text = value.module.text(value.node).replace("auto", "sum_over_batch_size")
+            return 'cannot be "auto"', (edits.replace(value.module, value.node, text),)
+    return None
+
+
+def _output_shape(call: Call, argument: Argument) -> Repair | None:
+    shape = argument.value
+    if (
+        type(shape) is not Items
+        or shape.kind != "list"
+        or not any(type(it) in (Const, Python) for it in shape.items or ())
+    ):
+        return None
+    return "must be a tuple", edits.surround(call.module, argument.node.value, "tuple(", ")") if argument.node else ()
+
+
+def _layers(call: Call, argument: Argument) -> Repair | None:
+    if not queries.is_keras3(argument.value, *queries.LAYERS):
+        return None
+    return "must be a list", edits.surround(call.module, argument.node.value, "[", "]") if argument.node else ()
+
+
+_CHECKS: tuple[tuple[str, int | None, str, Callable[[Call, Argument], Repair | None]], ...] = (
+    (r"layers\.(Max|Average|Avg)Pool(ing)?\dD", 2, "padding", _padding),
+    (r"layers\.Dense", 0, "units", _size),
+    (r"layers\.(Separable)?Conv(olution)?\dD(Transpose)?", 0, "filters", _size),
+    (r"layers\.BatchNormalization", 0, "axis", _axis),
+    (r"optimizers\.[A-Z]\w+", 0, "learning_rate", _rate),
+    (r"losses\.[A-Z]\w+", None, "reduction", _reduction),
+    (r"layers\.Lambda", 1, "output_shape", _output_shape),
+    (r"Sequential", 0, "layers", _layers),
+)
+_CALLEES = re.compile("|".join(rf"(?P<{keyword}>keras\.{pattern})" for pattern, _, keyword, _ in _CHECKS))
+_BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHECKS}
+
+
+@rule(
+    "TFM154",
+    "rejected-value",
+    errors=[
+        "Argument `padding` must be either 'valid' or 'same'",
+        "Expected `units` to be an integer",
+        "Argument `learning_rate` should be float",
+        "Invalid value for argument `reduction`",
+    ],
+)
+def check(facts: Facts) -> Iterator[Finding]:
+    for name, call in queries.functions(facts, "keras."):
+        keyword = found.lastgroup if (found := _CALLEES.fullmatch(name)) else None
+        if keyword is None:
+            continue
+        position, test = _BY_KEYWORD[keyword]
+        given = call.argument(position, keyword)
+        site, argument = queries.where_written(call, given) if given else (call, None)
+        if argument and (repair := test(site, argument)):
+            problem, changes = repair
+            yield finding(
+                site,
+                f"{keyword} {problem} in Keras 3",
+                at=argument.node,
+                is_certain=len(options(argument.value)) == 1,
+                fix=Fix("convert it as Keras 2 did", changes) if changes else None,
+                advice="convert it before the call",
+            )
+    for use in facts.of(SymbolUse):
+        if use.symbol.name == _AUTO and type(use.node) is nodes.Attribute and not use.symbol.is_keras2:
+            if not use.context.is_guarded and type(import_edits.parent_of(use.module, use.node)) is not nodes.Chain:
+                change = edits.replace(use.module, queries.name_in(use.node), "SUM_OVER_BATCH_SIZE")
+                yield finding(use, "reduction cannot be AUTO in Keras 3", fix=Fix("write what it stood for", (change,)))

@@ -1,0 +1,113 @@
+"""An attribute of a layer, model or optimizer is used that Keras 3 does not have.
+
+The fix renames those that have a name in both versions, such as `_compute_dtype`. For `optimizer.minimize`,
+`layer.get_output_at` and others, the finding says what to do by hand.
+
+Two assignments changed too. A callback's `model` is read-only, so the fix calls `set_model`. Assigning a layer's
+`_name` silently no longer renames it; that fix is unsafe, since it runs only on Keras 3.
+
+## Example
+
+```python
+from tensorflow import keras
+
+dtype = keras.layers.Dense(2)._compute_dtype
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+dtype = keras.layers.Dense(2).compute_dtype
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Facts
+from tfmigrate.analysis.domain.values import Instance, is_none
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+
+@rule(
+    "TFM113",
+    "removed-attribute",
+    errors=[
+        "object has no attribute '(_compute_dtype|get_output_at|minimize)'",
+        "property 'model' of .* has no setter",
+    ],
+)
+def check(facts: Facts) -> Iterator[Finding]:
+    for read, node, owner in queries.reads(facts, "variables", *_by_role("model"), *_by_role("optimizer")):
+        successor = _by_role(owner.role).get(read.name)
+        if read.name == "variables":
+            if owner.role == "optimizer" and (call := queries.call_of(read.module, node)):
+                fix = Fix("drop the call", (edits.replace_between(read.module, node.end, call.end, ""),))
+                yield finding(read, "an optimizer's variables are a list in Keras 3, not a method", fix=fix)
+        elif successor and not _is_own(owner, read.name):
+            yield finding(
+                read,
+                f"Keras 3 has no {read.name} on {'an' if owner.role == 'optimizer' else 'a'} {owner.role}",
+                fix=_renamed(read, node, successor),
+                advice=successor if " " in successor else f"use {successor}",
+            )
+    for write in facts.of(AttributeWrite):
+        if write.name in ("model", "_name") and not write.context.is_guarded and type(write.node) is nodes.Attribute:
+            yield from _check_write(write, write.node)
+
+
+@cache
+def _by_role(role: str) -> dict[str, str]:
+    attributes: dict[str, dict[str, str]] = table("keras_arguments")["attributes"]
+    return (attributes["layer"] if role == "model" else {}) | attributes.get(role, {})
+
+
+def _is_own(owner: Instance, name: str) -> bool:
+    """Whether a subclass may have assigned it in a method that has not run."""
+    return bool(owner.cls) and any(
+        name in cls.module.tree.reassigned or f".{name} =" in cls.module.text(cls.node)
+        for cls in (owner.cls.lineage if owner.cls else ())
+    )
+
+
+def _renamed(read: AttributeRead, node: nodes.Attribute, successor: str) -> Fix | None:
+    if " " not in successor:
+        return Fix(f"use {successor}", (edits.replace(read.module, queries.name_in(node), successor),))
+    call = queries.call_of(read.module, node)
+    if read.name in ("get_input_at", "get_output_at") and call and read.module.text(call).endswith("(0)"):
+        end = read.name.split("_")[1]  # Keras 3 gives that of the first call
+        return Fix(f"use {end}", (edits.replace_between(read.module, queries.name_in(node).start, call.end, end),))
+    return None
+
+
+def _check_write(write: AttributeWrite, node: nodes.Attribute) -> Iterator[Finding]:
+    assert type(write.base) is Instance
+    module, statement, cls = write.module, write.statement, write.base.cls
+    if write.name == "_name" and cls is None and queries.is_keras3(write.base, *queries.LAYERS):
+        change = edits.replace(module, queries.name_in(node), "name")
+        fix = Fix("assign name", (change,), "the code no longer runs on Keras 2, where name is read-only", True)
+        yield finding(write, "assigning _name does not rename a layer in Keras 3", is_silent=True, fix=fix)
+    elif write.name == "model" and queries.is_keras3(write.base, "callback") and not queries.method_of(cls, "model"):
+        changes = None
+        if type(statement) is nodes.Assign and statement.targets == (node,):
+            function = write.frame.function
+            owner = "super()" if function and function.node.name == "set_model" else module.text(node.base)
+            changes = (edits.replace(module, statement, f"{owner}.set_model({module.text(statement.value)})"),)
+            if is_none(write.value) and queries.method_of(cls, "set_model"):
+                changes = None
+        yield finding(
+            write,
+            "a callback's model is read-only in Keras 3",
+            fix=Fix("call set_model()", changes) if changes else None,
+            advice="call set_model(), or keep the model under another name",
+        )

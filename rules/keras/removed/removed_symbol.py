@@ -1,0 +1,47 @@
+"""A symbol of Keras 2 has no counterpart in Keras 3.
+
+Some can be written another way, and the fix does so: `K.function`, `K.in_train_phase` with a `training` argument,
+`K.learning_phase()` as the default of `training`, and `SyncBatchNormalization`. An import that the file never uses is
+removed. For the others, such as `LocallyConnected2D` and `K.get_session`, the finding says what to do by hand.
+
+## Example
+
+```python
+from tensorflow import keras
+
+norm = keras.layers.experimental.SyncBatchNormalization(momentum=0.9)
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+norm = keras.layers.BatchNormalization(momentum=0.9, synchronized=True)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain import symbols
+from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.naming import display_name
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+
+from ...shared import relocation
+
+
+@rule("TFM111", "removed-symbol", errors=[r"module '(tensorflow\.)?keras[\w.]*' has no attribute"])
+def check(facts: Facts) -> Iterator[Finding]:
+    for use, loss in relocation.losses(facts):
+        if not relocation.successor_of(use.symbol.path):
+            yield finding(
+                use,
+                f"{display_name(use.symbol)} was removed from Keras",
+                fix=relocation.fix_for(use),
+                advice=symbols.advice_for(loss.name)
+                or "copy what you need from the tf_keras package, or do without it",
+            )

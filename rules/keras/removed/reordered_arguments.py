@@ -1,0 +1,78 @@
+"""Arguments are passed by position where Keras 3 changed the order of the parameters.
+
+The third argument of `compile` was `metrics` and is now `loss_weights`; the third of `Input` was `name` and is now
+`dtype`; `Loss` and `Metric` swapped their first two. The fix adds the keywords that Keras 2 implied.
+
+## Example
+
+```python
+from tensorflow import keras
+
+model = keras.Sequential([keras.layers.Dense(1)], "head")
+model.compile("sgd", "mse", ["mae"])
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+model = keras.Sequential([keras.layers.Dense(1)], name="head")
+model.compile("sgd", "mse", metrics=["mae"])
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.values import Const, Instance, Value, is_none, leaves, tensors_in
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+
+from ...shared import signatures
+
+_REDUCTIONS = ("auto", "none", "sum", "sum_over_batch_size", "mean")
+_DTYPES = ("float", "int", "uint", "bool", "string", "bfloat", "complex")
+
+
+@rule("TFM151", "reordered-arguments", errors=["Expected `trainable` to be a boolean", "Invalid dtype: "])
+def check(facts: Facts) -> Iterator[Finding]:
+    for name, call in signatures.named_calls(facts):
+        moved = signatures.moved_parameters(name) if not name.endswith("add_weight") else None
+        if moved is None or not queries.is_proven(call) and call.method:
+            continue
+        created = call.receiver.created if type(call.receiver) is Instance else None
+        if created and created.node is call.node and created.is_indirect:
+            continue  # a class, where the line may mean to call an instance
+        kept, parameters = moved
+        given = list(zip(parameters, call.positional[kept:], strict=False))
+        if all(is_none(value) for _, value in given) or not all(_may_be(*pair) for pair in given):
+            continue
+        changes = signatures.by_keyword(call, kept, parameters)
+        keywords = ", ".join(f"{parameter}=" for parameter, _ in given)
+        yield finding(
+            call,
+            f"Keras 3 has another parameter of {name.rpartition('.')[2]} in the place of {parameters[0]}",
+            fix=Fix(f"write {keywords}", changes) if changes and (call.method or not call.is_indirect) else None,
+            advice=f"write {keywords}",
+        )
+
+
+def _may_be(parameter: str, value: Value) -> bool:
+    """False where the value shows that the call was not written for the order of Keras 2."""
+    constants = [leaf.value for leaf in leaves(value) if type(leaf) is Const and leaf.value is not None]
+    if tensors_in(value) and parameter != "tensor":
+        return False
+    if parameter == "name":
+        return all(type(it) is str and not it.startswith(_DTYPES) for it in constants)
+    if parameter == "reduction":
+        return all(it in _REDUCTIONS for it in constants)
+    if parameter == "grayscale":
+        return all(type(it) is bool for it in constants)
+    return parameter not in ("metrics", "seed") or not any(
+        type(it) in (int, float) if parameter == "metrics" else len(constants) > 1 for it in constants
+    )

@@ -1,0 +1,107 @@
+"""Weights are saved to a path that does not end in `.weights.h5`.
+
+Keras 3 requires that ending of `save_weights`, and of a `ModelCheckpoint` with `save_weights_only=True`. It writes no
+TensorFlow checkpoints.
+
+The fix changes the ending, and that of the paths which load, test or delete the file, in every file of the project.
+It is unsafe: weights saved earlier keep their old names and formats. Loading an old `.h5` file still works, and is left
+alone unless the project also writes a file of that name.
+
+## Example
+
+```python
+from tensorflow import keras
+
+model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+model.save_weights("best.h5")
+model.load_weights("best.h5")
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+model.save_weights("best.weights.h5")
+model.load_weights("best.weights.h5")
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.registry import rule
+
+from . import _paths, _saving
+from ._paths import H5, Path
+from ._saving import Save
+
+_ENDING = ".weights.h5"
+_CAVEAT = "the weights are saved under a new name, in another format; what was saved earlier is not converted"
+
+
+@rule(
+    "TFM121",
+    "weights-file-ending",
+    errors=[r"must end in `\.weights\.h5`", r"save_weights\(\) got an unexpected keyword argument 'save_format'"],
+)
+def check(facts: Facts) -> Iterator[Finding | Companion]:
+    saves = [save for save in _saving.of_weights(facts) if _is_misnamed(save) or save.format]
+    for save in saves:
+        call, fix = save.path.call, _fix(facts, save)
+        if fix:
+            fix, companions = _paths.split(call, fix)
+            yield from companions
+        yield finding(
+            call,
+            f"Keras 3 saves weights only to a {_ENDING} file" + ", and takes no save_format" * bool(save.format),
+            is_certain=queries.is_proven(call) or not call.method,
+            fix=fix,
+            advice=f"save to a path that ends in {_ENDING}, and load from it",
+            link=save.path.key if _is_misnamed(save) else None,
+        )
+        if fix and not save.path.ends_with(*H5):
+            yield from (_newest_file(it, save.path.key) for it in facts.calls_to("tf.train.latest_checkpoint"))
+    for path in (*_saving.weight_loads(facts), *_paths.file_mentions(facts)):
+        if path.is_ending_known and not path.ends_with(_ENDING, ".weights.json"):
+            yield from _saving.following(facts, path, saves, _old_ending(path), _ENDING)
+
+
+def _newest_file(call: Call, link: str) -> Companion:
+    if call.syntax is None or len(call.arguments) != 1 or "tf.train.Checkpoint" in call.module.code:
+        return Companion(link, None, "tf.train.latest_checkpoint finds only TensorFlow checkpoints")
+    os, directory = edits.imported("os"), call.text(call.syntax.arguments[0].value)
+    files = f'{edits.imported("glob")}.glob({os}.path.join({directory}, "*{_ENDING}"))'
+    newest = f"max({files}, key={os}.path.getmtime, default=None)"
+    return Companion(link, (edits.replace(call.module, call.node, newest),))
+
+
+def _is_misnamed(save: Save) -> bool:
+    return save.path.is_ending_known and not save.path.ends_with(_ENDING, ".weights.json")
+
+
+def _old_ending(path: Path) -> str:
+    return next((ending for ending in (*H5, ".keras") if path.ends_with(ending)), "")
+
+
+def _fix(facts: Facts, save: Save) -> Fix | None:
+    path = save.path
+    if not path.is_ending_known or (save.format and not save.format.node):
+        return None
+    if not _is_misnamed(save):
+        return Fix("remove save_format", tuple(save.without_format()))
+    changes = _paths.with_ending(facts, path, _old_ending(path), _ENDING)
+    if changes is None:
+        return None
+    was_checkpoint = not _old_ending(path) and not save.is_checkpoint
+    directory = _paths.making_directory(facts, path) if was_checkpoint else ()
+    return Fix(
+        f"save to a {_ENDING} file, and load that", (*changes, *save.without_format(), *directory), _CAVEAT, True
+    )

@@ -1,0 +1,1 @@
+"""Optimizers, metrics, callbacks and `fit`."""

@@ -1,0 +1,81 @@
+"""`K.set_value` is given a weight or a learning rate.
+
+It works only on a `tf.Variable`, and those that Keras 3 makes are of its own class. The fix calls `assign`.
+
+## Example
+
+```python
+from tensorflow import keras
+
+optimizer = keras.optimizers.SGD(0.1)
+keras.backend.set_value(optimizer.learning_rate, 0.01)
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+optimizer = keras.optimizers.SGD(0.1)
+optimizer.learning_rate.assign(0.01)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain import keras_state
+from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.values import Kind, Unknown, tensors_in
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+
+@rule("TFM133", "backend-set-value", errors=["'str' object has no attribute 'name'"])
+def check(facts: Facts) -> Iterator[Finding]:
+    for name, call in queries.functions(facts, "keras.backend.set_value", "keras.backend.batch_set_value"):
+        is_proven = any(
+            tensor.kind is Kind.VARIABLE and keras_state.KERAS_VARIABLE in tensor.marks
+            for tensor in tensors_in(call.first())
+        )
+        written = call.text(call.syntax.arguments[0]) if call.syntax and call.syntax.arguments else ""
+        is_rate = type(call.first()) is Unknown and written.endswith(("optimizer.lr", "optimizer.learning_rate"))
+        if is_proven or is_rate:
+            yield finding(
+                call,
+                f"{name} cannot set a variable of Keras 3",
+                is_certain=is_proven,
+                fix=_each_assigned(call) if "batch" in name else _assigned(call),
+                advice="call the variable's assign()",
+                rests_on_guess=False,
+            )
+
+
+def _assigned(call: Call) -> Fix | None:
+    syntax = call.syntax
+    if not syntax or len(syntax.arguments) != 2 or syntax.arguments[0].keyword not in (None, "x"):
+        return None
+    variable, value = (argument.value for argument in syntax.arguments)
+    if not edits.is_atom(variable) or "#" in call.text():
+        return None
+    text = f"{call.text(variable)}.assign({call.text(value)})"
+    return Fix("call assign()", (edits.replace(call.module, syntax, text),))
+
+
+def _each_assigned(call: Call) -> Fix | None:
+    module, syntax = call.module, call.syntax
+    if not syntax or not queries.is_whole_statement(call) or not edits.starts_line(module.code, syntax.start):
+        return None
+    pairs = syntax.arguments[0].value
+    if not edits.ends_line(module.code, syntax.end) or not (edits.is_atom(pairs) or type(pairs) is nodes.Comprehension):
+        return None
+    variable, value = edits.fresh_name(module, "variable"), edits.fresh_name(module, "value")
+    indent = edits.indentation(module.code, syntax.start)
+    body = indent + ("\t" if "\t" in indent else "    ") + f"{variable}.assign({value})"
+    loop = f"for {variable}, {value} in {call.text(pairs)}:\n{body}"
+    return Fix("call assign() on each", (edits.replace(module, syntax, loop),))

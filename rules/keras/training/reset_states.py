@@ -1,0 +1,68 @@
+"""`reset_states` is called on a metric or a model, or defined by a metric.
+
+Keras 3 has it only on recurrent layers. On a metric it is `reset_state`, and a metric's own `reset_states` is silently
+never called. For a model, the fix adds a function that resets each stateful layer.
+
+## Example
+
+```python
+from tensorflow import keras
+
+mean = keras.metrics.Mean()
+mean.reset_states()
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+mean = keras.metrics.Mean()
+mean.reset_state()
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+_HELPER = f'''
+def reset_states(model):
+    """Clear the state of a model's stateful layers."""
+    for layer in model.layers:
+        if isinstance(layer, {edits.KERAS}.Model):
+            reset_states(layer)
+        elif getattr(layer, "stateful", False):
+            layer.reset_states()
+'''
+
+
+@rule("TFM142", "reset-states", errors=["has no attribute 'reset_states'"])
+def check(facts: Facts) -> Iterator[Finding]:
+    for read, node, owner in queries.reads(facts, "reset_states"):
+        module = read.module
+        if owner.role == "metric":
+            fix = Fix("call reset_state()", (edits.replace(module, queries.name_in(node), "reset_state"),))
+            yield finding(read, "a metric has no reset_states in Keras 3", fix=fix, advice=fix.title)
+        elif owner.role == "model":
+            call, title = queries.call_of(module, node), "reset each stateful layer"
+            text = f"{edits.defined('reset_states')}({module.text(node.base)})"
+            changes = (edits.replace(module, call, text),) if call and not call.arguments else None
+            whole = Fix(title, changes, definitions=(("reset_states", _HELPER),)) if changes else None
+            yield finding(read, "a model has no reset_states in Keras 3", fix=whole, advice=title)
+    for definition in queries.subclasses(facts, "metric"):
+        cls = definition.cls
+        method = queries.method_of(cls, "reset_states")
+        if method and method.owner is cls and not queries.method_of(cls, "reset_state"):
+            start = cls.module.code.index("reset_states", method.node.keyword)
+            name = nodes.Node(start, start + len("reset_states"))
+            fix = Fix("name it reset_state", (edits.replace(cls.module, name, "reset_state"),))
+            yield finding(definition, "Keras 3 never calls reset_states", at=name, is_silent=True, fix=fix)

@@ -1,0 +1,1 @@
+"""Repairs that several groups of rules use."""

@@ -1,0 +1,119 @@
+"""Code that takes the place of a symbol which Keras 3 has no name for."""
+
+from __future__ import annotations
+
+from tfmigrate.analysis.domain.state import Module
+from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes.fix import Fix
+from tfmigrate.knowledge.tables import table
+from tfmigrate.lint import queries
+from tfmigrate.syntax import nodes
+
+_BACKEND_FUNCTION = f'''
+def backend_function(inputs, outputs):
+    """Compute these tensors of a model as NumPy arrays, as Keras 2's backend.function did."""
+    model = {edits.KERAS}.Model({edits.TF}.nest.flatten(inputs), {edits.TF}.nest.flatten(outputs))
+
+    def compute(values):
+        arrays = values if isinstance(values, (list, tuple)) else {edits.TF}.nest.flatten(values)
+        results = model([{edits.TF}.convert_to_tensor(array) for array in arrays])
+        arrays = [result.numpy() for result in {edits.TF}.nest.flatten(results)]
+        return {edits.TF}.nest.pack_sequence_as(outputs, arrays)
+
+    return compute
+'''
+_IN_TRAIN_PHASE = '''
+def in_train_phase(x, alt, training):
+    """Choose x in training and alt otherwise, calling it if it is a function."""
+    chosen = x if training else alt
+    return chosen() if callable(chosen) else chosen
+'''
+
+
+def with_helper(module: Module, node: nodes.Node, name: str, source: str, title: str) -> Fix:
+    return Fix(title, (edits.replace(module, node, edits.defined(name)),), definitions=((name, source),))
+
+
+def for_keras(module: Module, node: nodes.Node, name: str) -> Fix | None:
+    """`name` is the removed symbol's, relative to `keras`."""
+    call = queries.call_of(module, node)
+    keywords = {argument.keyword for argument in call.arguments} if call else set()
+    if name == "layers.experimental.SyncBatchNormalization":
+        return _synchronized(module, node, call)
+    if call is None or any(argument.star for argument in call.arguments):
+        return None
+    if name == "backend.function" and len(call.arguments) == 2 and "learning_phase" not in module.text(call):
+        return with_helper(module, node, "backend_function", _BACKEND_FUNCTION, "compute the tensors with a model")
+    if name == "backend.in_train_phase" and (len(call.arguments) == 3 or "training" in keywords):
+        return with_helper(module, node, "in_train_phase", _IN_TRAIN_PHASE, "choose by the value of training")
+    if name == "backend.learning_phase" and _is_default_of_training(module, call):
+        return Fix("default to inference, as Keras passes training itself", (edits.replace(module, call, "False"),))
+    return None
+
+
+def _synchronized(module: Module, node: nodes.Node, call: nodes.Call | None) -> Fix | None:
+    layer, title = f"{edits.KERAS}.layers.BatchNormalization", "use BatchNormalization with synchronized=True"
+    if call:
+        return Fix(title, (edits.replace(module, node, layer), edits.add_argument(module, call, "synchronized=True")))
+    if type(import_edits.parent_of(module, node)) not in (nodes.Assign, nodes.Conditional, nodes.Return):
+        return None  # it may be needed as a class
+    partial = f"{edits.imported('functools.partial')}({layer}, synchronized=True)"
+    return Fix(title, (edits.replace(module, node, partial),))
+
+
+def _is_default_of_training(module: Module, call: nodes.Call) -> bool:
+    """Whether this is `training = K.learning_phase()` in a `call` that takes `training`."""
+    *outer, statement, _ = nodes.ancestors(module.tree, call.start, call.end)
+    function = next((it for it in reversed(outer) if type(it) is nodes.Function), None)
+    return (
+        type(statement) is nodes.Assign
+        and module.text(statement.targets[0]) == "training"
+        and function is not None
+        and function.name == "call"
+        and any(parameter.name == "training" for parameter in function.parameters)
+    )
+
+
+def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
+    """`name` is relative to `tensorflow_addons`."""
+    successors = table("keras_successors")
+    namespace, _, last = name.rpartition(".")
+    if namespace == "activations" and (formula := successors["addon_formulas"].get(last)):
+        parameters, result = formula
+        source = f'def {last}({parameters}):\n    """As in TensorFlow Addons."""\n    return {result}\n'
+        source = f'@{edits.KERAS}.utils.register_keras_serializable("Addons")\n' + source
+        return with_helper(module, node, last, source.replace("tf.", f"{edits.TF}."), "define the activation here")
+    if name == "layers.GELU" and (made := queries.call_of(module, node)) and not made.arguments:
+        text = f"{edits.KERAS}.layers.Activation({edits.defined('approximate_gelu')})"
+        return Fix(
+            "use an Activation", (edits.replace(module, made, text),), definitions=(("approximate_gelu", _GELU),)
+        )
+    equivalent = successors["addons"].get(name)
+    if equivalent is None:
+        return None
+    title, path = f"use keras.{equivalent['path']}", f"{edits.KERAS}.{equivalent['path']}"
+    call, preset = queries.call_of(module, node), equivalent.get("arguments", {})
+    if call is None:
+        if preset and last != "gelu":
+            return None
+        return (
+            with_helper(module, node, "approximate_gelu", _GELU, title) if preset else _plain(module, node, title, path)
+        )
+    count = sum(argument.keyword is None for argument in call.arguments if not argument.star)
+    if count > equivalent["most_positional"] or (preset and last == "gelu" and any(it.star for it in call.arguments)):
+        return None
+    is_given = count > 1 or any(argument.keyword in preset for argument in call.arguments)
+    added = ", ".join(f"{keyword}={value}" for keyword, value in preset.items() if not is_given)
+    return Fix(title, (edits.replace(module, node, path), *[edits.add_argument(module, call, added)] * bool(added)))
+
+
+def _plain(module: Module, node: nodes.Node, title: str, path: str) -> Fix:
+    return Fix(title, (edits.replace(module, node, path),))
+
+
+_GELU = f'''
+@{edits.KERAS}.utils.register_keras_serializable("Addons")
+def approximate_gelu(x, approximate=True):
+    """GELU with the default of TensorFlow Addons."""
+    return {edits.KERAS}.activations.gelu(x, approximate=approximate)
+'''

@@ -1,0 +1,1 @@
+"""What the analysis knows: values, state and facts, and the operations on them that run no code."""

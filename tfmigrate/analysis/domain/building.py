@@ -1,0 +1,90 @@
+"""Where no flow proves a KerasTensor: the signs that code builds a functional model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tfmigrate.analysis.domain import kept_tensors, tensors
+from tfmigrate.analysis.domain.facts import Argument, Call
+from tfmigrate.analysis.domain.state import Frame, Mode
+from tfmigrate.analysis.domain.values import UNKNOWN, Kind, Tensor, Trail, Unknown, Value, leaves, marks_of, tensors_in
+from tfmigrate.syntax import nodes
+
+
+def likely(trail: Trail) -> Tensor:
+    return Tensor(Kind.KERAS, trail=trail, is_likely=True, may_be_nest=True)
+
+
+def unfollowed(frame: Frame, node: nodes.Node, values: Sequence[Value]) -> Value:
+    """The result of code that is not followed. What is given a KerasTensor usually returns one."""
+    source = tensors.dominant(tensors_in(*values))
+    if source and source.kind is Kind.KERAS and not frame.context.is_graph:
+        return likely(frame.trail(node, "this call likely returns one too", source.trail))
+    return UNKNOWN
+
+
+def call_unknown(frame: Frame, call: Call) -> Value:
+    callee = call.callee
+    if type(callee) is Unknown and callee.is_dynamic:
+        for value in call.values:
+            kept_tensors.keep(frame, call.node, None, value)
+    first = call.value(0, "inputs", "x")
+    if first is None:
+        return UNKNOWN
+    result = unfollowed(frame, call.node, [first])
+    if result is UNKNOWN and frame.context.mode is Mode.UNKNOWN and (marks := marks_of(first)):
+        return Unknown(marks)
+    return result
+
+
+def passed_by_name(frame: Frame, node: nodes.Node, arguments: list[Argument]) -> list[Argument]:
+    """The arguments as each candidate for a computed name gets them: it may never be the one."""
+    for argument in arguments:
+        kept_tensors.keep(frame, node, None, argument.value)
+    return [
+        Argument(it.keyword, replace(it.value, is_likely=True), it.node) if type(it.value) is Tensor else it
+        for it in arguments
+    ]
+
+
+def suppose(frame: Frame, node: nodes.Node, value: Value, note: str) -> Tensor:
+    """The value is used as a KerasTensor is. The parameters that it came from are analysed again as such."""
+    trail = frame.trail(node, note)
+    for mark in marks_of(value):
+        if type(mark) is str and mark:
+            frame.run.building_parameters.setdefault(mark, trail)
+    return likely(trail)
+
+
+def may_be_building(frame: Frame, value: Value) -> bool:
+    """Whether the value is one that nothing is known about, in code that may run while a model is built."""
+    if frame.context.mode is not Mode.UNKNOWN or frame.run.root.is_test:
+        return False
+    entry = frame.run.entry
+    if entry and entry.owner and entry.node.name in ("call", "forward", "train_step", "test_step", "predict_step"):
+        return False
+    return any(
+        type(leaf) is Unknown or (type(leaf) is Tensor and leaf.kind is Kind.EAGER and leaf.marks)
+        for leaf in leaves(value)
+    )
+
+
+def note_eager_use(frame: Frame, tensor: Tensor) -> None:
+    """Code that asks a supposed KerasTensor for its value was written for real tensors."""
+    if tensor.kind is Kind.KERAS and tensor.is_likely and frame.run.entry and frame.function is frame.run.entry:
+        frame.run.settled.add(frame.run.entry.key)
+
+
+def assume_arguments(frame: Frame, call: Call) -> None:
+    """In a module that the user says builds models, an op's unknown operand is a KerasTensor."""
+    if frame.context.is_graph or any(tensor.kind is Kind.KERAS for tensor in tensors_in(*call.values)):
+        return
+    for argument in call.arguments:
+        if argument.keyword not in ("name", "dtype", "axis", "seed") and any(
+            type(leaf) is Unknown for leaf in leaves(argument.value)
+        ):
+            trail = frame.trail(call.node, "its module is assumed to work on KerasTensors")
+            argument.value = Tensor(Kind.KERAS, trail=trail, is_likely=True, may_be_nest=True)
+            return

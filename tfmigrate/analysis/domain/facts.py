@@ -1,0 +1,289 @@
+"""What the analysis saw happen. Rules read these facts, and walk no trees.
+
+A line that runs in several ways gives one fact for each.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from msgspec import Struct, field
+
+from tfmigrate.analysis.domain.shapes import Dim, Shape, alternatives
+from tfmigrate.analysis.domain.values import UNKNOWN, Class, Function, Instance, Method, Role, Symbol, Tensor, Value
+from tfmigrate.syntax import nodes
+
+if TYPE_CHECKING:
+    from tfmigrate.analysis.domain.state import Context, Frame, Module
+
+
+class Fact(Struct, eq=False):
+    frame: Frame
+    context: Context
+    statement: nodes.Node
+    entry: Function | None
+    """The function without known callers whose analysis led here."""
+    node: nodes.Node
+
+    @property
+    def module(self) -> Module:
+        return self.frame.module
+
+    def text(self, node: nodes.Node | None = None) -> str:
+        """The source of a node in the same file; by default, of this fact's own."""
+        return self.frame.module.text(node or self.node)
+
+
+class Argument(Struct, eq=False):
+    keyword: str | None
+    value: Value
+    node: nodes.Argument | None = None
+    """None where it is not written in this call, as with `*args` or a `functools.partial`."""
+
+
+class Call(Fact):
+    """A call of anything. `node` is no `nodes.Call` where a library makes the call, as `Dataset.map` does."""
+
+    callee: Value
+    arguments: list[Argument]
+    is_open: bool = False
+    """There may be further arguments, in a `*` or `**` whose contents are unknown."""
+    is_wrapped: bool = False
+    """It goes through `as_layer`."""
+    is_indirect: bool = False
+    """The callee is one of several that the expression may be."""
+    result: Value = field(default_factory=lambda: UNKNOWN)
+
+    @property
+    def name(self) -> str:
+        """The library function or class that is called, or ""."""
+        return self.callee.name if type(self.callee) is Symbol else ""
+
+    @property
+    def method(self) -> str:
+        """The name of the library method that is called, or ""."""
+        return self.callee.name if type(self.callee) is Method else ""
+
+    @property
+    def receiver(self) -> Value:
+        return self.callee.receiver if type(self.callee) is Method else UNKNOWN
+
+    @property
+    def syntax(self) -> nodes.Call | None:
+        return self.node if type(self.node) is nodes.Call else None
+
+    @property
+    def positional(self) -> list[Value]:
+        return [argument.value for argument in self.arguments if argument.keyword is None]
+
+    @property
+    def keywords(self) -> dict[str, Value]:
+        return {argument.keyword: argument.value for argument in self.arguments if argument.keyword}
+
+    @property
+    def values(self) -> list[Value]:
+        return [argument.value for argument in self.arguments]
+
+    def argument(self, position: int | None, *keywords: str) -> Argument | None:
+        """The argument given at this position or under one of these keywords."""
+        index = 0
+        for argument in self.arguments:
+            if argument.keyword is None:
+                if index == position:
+                    return argument
+                index += 1
+            elif argument.keyword in keywords:
+                return argument
+        return None
+
+    def value(self, position: int | None, *keywords: str) -> Value | None:
+        argument = self.argument(position, *keywords)
+        return argument.value if argument else None
+
+    def node_of(self, position: int | None, *keywords: str) -> nodes.Node:
+        """Where an argument is written; the call itself if it is not."""
+        argument = self.argument(position, *keywords)
+        return argument.node.value if argument and argument.node else self.node
+
+    def first(self) -> Value:
+        """The first argument, however it is given."""
+        return self.arguments[0].value if self.arguments else UNKNOWN
+
+
+class SymbolUse(Fact):
+    """A Keras or TensorFlow Addons symbol that is named: by a whole dotted expression, or by an import's alias."""
+
+    symbol: Symbol
+
+
+class AttributeRead(Fact):
+    """An attribute of a tensor, shape, dtype or library object is read, or its method is looked up."""
+
+    base: Value
+    name: str
+    result: Value
+
+
+class AttributeWrite(Fact):
+    """An attribute of a library object, or of a subclass of one, is assigned."""
+
+    base: Value
+    name: str
+    value: Value
+
+
+class Operand(Struct, eq=False):
+    value: Value
+    start: int
+    end: int
+    node: nodes.Node | None
+    """None for the earlier part of a chain, such as `a + b` in `a + b + c`."""
+
+
+class Operation(Fact):
+    """A binary operator with a tensor, shape or dtype on either side."""
+
+    operator: str
+    left: Operand
+    right: Operand
+
+
+class Indexing(Fact):
+    """A subscript with a tensor in its index."""
+
+    base: Value
+    indices: list[Value]
+    """Every index and slice bound."""
+
+
+Use = Literal["if", "while", "ifexp", "logic", "assert", "filter", "for", "unpack", "comprehension", "format"]
+
+
+class PythonUse(Fact):
+    """Python needs the value of a tensor: to branch, to iterate or to format it."""
+
+    value: Value
+    how: Use
+    count: int | None = None
+    """The number of names that it is unpacked into."""
+
+
+class ClassDefinition(Fact):
+    cls: Class
+
+
+class LoopVariable(Struct, eq=False):
+    name: str
+    before: Tensor
+    after: Shape
+    """Its shape at the end of the body."""
+    assignments: list[tuple[nodes.Node, Value]]
+    """The statements in the body that assign it, in order, each with the value."""
+    index: int | None = None
+    """Its place in `loop_vars`."""
+    result: Tensor | None = None
+    has_invariant: bool = False
+
+
+class GraphLoop(Fact):
+    """A loop that becomes one `while` op: by AutoGraph, or as a call of `tf.while_loop`."""
+
+    variables: list[LoopVariable]
+    began: int
+    """The analysis clock when it began; containers born earlier live outside it."""
+    call: Call | None = None
+    first_call: int = 0
+    last_call: int = 0
+    """`Facts.count` when the body began and ended."""
+    options: Call | None = None
+    """Its `set_loop_options` call."""
+    relaxes_shapes: bool = False
+    """A loop directly over a dataset finds its own shape invariants."""
+
+
+class StaticRead(Struct):
+    """Code relies on a static size."""
+
+    dim: Dim
+    count: int
+    """`Facts.count` at the time."""
+    is_explicit: bool
+    """It is `x.shape[i]`, rather than a layer or op that may need the size."""
+
+
+_SOME_SIZE = Dim.unknown()
+F = TypeVar("F", bound=Fact)
+
+
+class Facts:
+    """Everything seen in one run, by kind."""
+
+    def __init__(self, prefers_keras_ops: bool) -> None:
+        self.prefers_keras_ops = prefers_keras_ops
+        self.static_reads: list[StaticRead] = []
+        self.using_batch_axis: set[Call | None] = set()
+        """Dataset steps whose function indexes or measures a batch of scalars, which one element would not allow."""
+        self.draws: list[Call] = []
+        """Python's and NumPy's random draws that a trace freezes."""
+        self._by_type: defaultdict[type[Fact], list[Fact]] = defaultdict(list)
+        self._calls: defaultdict[str, list[Call]] = defaultdict(list)
+        self._methods: defaultdict[str, list[Call]] = defaultdict(list)
+
+    @property
+    def count(self) -> int:
+        """The number of calls so far."""
+        return len(self._by_type[Call])
+
+    def note_static_read(self, *dims: Dim, is_explicit: bool = False) -> None:
+        """Code relies on these static sizes; without any, on sizes that the analysis cannot name."""
+        self.static_reads.extend([StaticRead(dim, self.count, is_explicit) for dim in dims or (_SOME_SIZE,)])
+
+    def add(self, fact: Fact) -> None:
+        self._by_type[type(fact)].append(fact)
+
+    def add_call(self, call: Call) -> None:
+        self._by_type[Call].append(call)
+        if type(call.callee) is Symbol:
+            self._calls[call.callee.name].append(call)
+        elif type(call.callee) is Method:
+            self._methods[call.callee.name].append(call)
+
+    def of(self, kind: type[F]) -> list[F]:
+        """All facts of one kind, in the order in which they happened."""
+        return self._by_type[kind]  # type: ignore[return-value]
+
+    def calls_to(self, *names: str) -> Iterator[Call]:
+        for name in names:
+            yield from self._calls.get(name, ())
+
+    def calls_under(self, *prefixes: str) -> Iterator[Call]:
+        """Calls of library symbols whose names start with one of the prefixes."""
+        return self.calls_to(*[name for name in self._calls if name.startswith(prefixes)])
+
+    def method_calls(self, *names: str, on: tuple[Role, ...] = ()) -> Iterator[Call]:
+        """Calls of library methods; with `on`, only on objects with one of those roles."""
+        for name in names:
+            for call in self._methods.get(name, ()):
+                receiver = call.receiver
+                if not on or (type(receiver) is Instance and receiver.role in on):
+                    yield call
+
+
+def changed_axes(variable: LoopVariable) -> list[int]:
+    """The axes whose static size the body changes or loses."""
+    before, after = variable.before.shape, variable.after
+    axes = before.axes_shared_with(after)
+    if axes is None:
+        is_lost = after.is_rankless and not before.is_rankless
+        return list(range(before.rank or 1)) if is_lost else []
+    return [
+        axis
+        for axis in axes
+        if before.dim(axis).static is not False
+        and any(
+            dim.static is False or (dim.size - before.dim(axis).size).has_one_sign
+            for dim in alternatives(after.dim(axis))
+        )
+    ]

@@ -1,0 +1,89 @@
+"""Give every spelling of an outside symbol one name."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from tfmigrate.analysis.domain.values import Role, Symbol
+from tfmigrate.knowledge.tables import table
+
+_KERAS = re.compile(
+    r"(?:tensorflow(?:\._api\.v2)?(?:\.v2|\.compat\.v[12]|\.python)*\.keras|tf_keras|keras)"
+    r"(?:\.api\._v[12]\.keras|\._tf_keras\.keras|\.api|\.src)?(?=\.|$)"
+)
+_KERAS_SHORTCUT = re.compile(r"tensorflow(?:\.compat\.v2)?(?=\.(?:losses|metrics|optimizers|initializers)\b)")
+_TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v[12])*(?=\.|$)")
+_INTERNAL_OP = re.compile(r"tensorflow\.python\.ops\.(?:gen_)?(\w+?)(?:_ops|_impl|_ops_impl|_ops_stack)\.(\w+)")
+_ROOTS = {"numpy": "np", "tensorflow_addons": "tfa", "tensorflow_datasets": "tfds"}
+
+OPERATOR_FUNCTIONS = {
+    **{"+": "add", "-": "sub", "*": "mul", "/": "truediv", "//": "floordiv", "%": "mod", "**": "pow", "@": "matmul"},
+    **{"&": "and_", "|": "or_", "^": "xor", "==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"},
+}
+"""Each operator's function in the `operator` module."""
+WITH_WEIGHTS = tuple(
+    f"keras.layers.{name}"
+    for name in "Dense EinsumDense Conv DepthwiseConv SeparableConv Embedding LSTM GRU SimpleRNN BatchNormalization"
+    " LayerNormalization GroupNormalization MultiHeadAttention PReLU".split()
+)
+"""How the names of the layers with weights begin."""
+
+WRAPPER_MODULE = "op_layers"
+WRAPPER_DOCSTRING = '"""Run TensorFlow ops on KerasTensors'
+WRAPPERS = {name: Symbol(f"{WRAPPER_MODULE}.{name}", "wrapper") for name in ("as_layer", "sliceable")}
+
+
+@cache
+def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> Symbol:
+    if found := _KERAS.match(path):
+        is_keras2 = keras_is_2 or path.startswith("tf_keras") or (tf_keras_is_2 and path.startswith("tensorflow"))
+        return Symbol(path, _keras_name(path[found.end() :]), is_keras2)
+    if found := _KERAS_SHORTCUT.match(path):
+        return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
+    if found := _INTERNAL_OP.fullmatch(path):
+        namespace = table("ops")["internal_modules"].get(found[1])
+        return Symbol(path, _tensorflow_name(f"{namespace}.{found[2]}") if namespace else path)
+    if found := _TENSORFLOW.match(path):
+        return Symbol(path, _tensorflow_name("tf" + path[found.end() :]))
+    root, dot, rest = path.partition(".")
+    return Symbol(path, _ROOTS.get(root, root) + dot + rest)
+
+
+def _tensorflow_name(name: str) -> str:
+    name = name.replace("tf.math.", "tf.").replace("tf.dtypes.", "tf.")
+    return str(table("ops")["aliases"].get(name, name))
+
+
+def _keras_name(rest: str) -> str:
+    last = rest.rpartition(".")[2]
+    if last in ("Input", "Model", "Sequential", "KerasTensor"):
+        return f"keras.{last}"
+    if last[:1].isupper() and rest.startswith((".layers.", ".engine.")):
+        return f"keras.layers.{last}"
+    return f"keras{rest}"
+
+
+def display_name(found: Symbol) -> str:
+    """A symbol as users write it."""
+    return re.sub(r"^tensorflow\.", "tf.", re.sub(r"^numpy\.", "np.", found.path)).removeprefix("builtins.")
+
+
+@cache
+def role_of(name: str) -> Role:
+    """What the instances of an outside class are."""
+    *namespaces, last = name.split(".")
+    if not last[:1].isupper():
+        return "other"
+    if name in ("keras.Model", "keras.Sequential") or name.startswith("keras.applications."):
+        return "model"
+    if name == "tf.Module":
+        return "module"
+    if name in ("keras.Layer", "tensorflow_hub.KerasLayer") or ("layers" in namespaces and last != "InputSpec"):
+        return "layer" if name.startswith(("keras", "tf", "tensorflow")) else "other"
+    if name.startswith(("keras.", "tfa.")) and "schedules" not in namespaces and last != "Reduction":
+        roles: tuple[Role, ...] = ("optimizer", "metric", "loss", "callback")
+        for role, namespace in zip(roles, ("optimizers", "metrics", "losses", "callbacks"), strict=True):
+            if namespace in namespaces or last.lower() == role:
+                return role
+    return "other"

@@ -1,0 +1,229 @@
+"""The state of one analysis: modules, scopes, frames and the way the current code runs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.values import (
+    CONTENTS,
+    UNKNOWN,
+    Class,
+    Contents,
+    Deferred,
+    Function,
+    Items,
+    Table,
+    Tracing,
+    Trail,
+    Value,
+)
+from tfmigrate.syntax import nodes
+
+if TYPE_CHECKING:
+    from tfmigrate.analysis.domain.facts import Call, GraphLoop
+    from tfmigrate.analysis.domain.observed import TracedCall
+
+
+class Module(Struct, eq=False):
+    """A parsed file, shared by all analyses in a process."""
+
+    path: str
+    code: str
+    tree: nodes.Tree
+    on_keras2: bool = False
+    """TF_USE_LEGACY_KERAS is set when it runs."""
+    assumes_keras_tensors: bool = False
+    traced: Sequence[TracedCall] = ()
+    telling: dict[nodes.Function, bool] = {}
+    """Whether each function's result may matter; filled as they are met."""
+    plan: tuple[dict[str, Deferred], list[nodes.Statement]] | None = None
+    """For importers: the definitions that can wait until they are used, and the other statements."""
+
+    def text(self, node: nodes.Node) -> str:
+        return self.code[node.start : node.end]
+
+    @property
+    def is_test(self) -> bool:
+        name = self.path.replace("\\", "/").rpartition("/")[2]
+        return name.startswith(("test_", "conftest")) or name.endswith("_test.py")
+
+
+class Library(Protocol):
+    """The project's files, as the analysis reaches them."""
+
+    keras_version: int
+    keras_ops: bool
+
+    def module_at(self, location: str) -> Module | None: ...
+    def has(self, location: str) -> bool: ...
+    def locate(self, importer: str, dotted: str) -> str | None: ...
+
+
+class Models(Protocol):
+    """What the interpreter asks about things from outside the project."""
+
+    def call_library(self, frame: Frame, call: Call) -> Value: ...
+    def attribute(self, frame: Frame, node: nodes.Node, base: Value, name: str) -> Value | None: ...
+
+
+class Store(dict[Hashable, Value]):
+    """Any mutable state: a scope's variables, an object's attributes, a container's contents."""
+
+    __slots__ = ("born",)
+    born: int
+
+
+class Scope(Struct, eq=False):
+    store: Store
+    parent: Scope | None
+    shared: dict[str, Scope] | None = None
+    """Where the names declared global or nonlocal live."""
+    stars: tuple[tuple[Value, bool], ...] = ()
+    """The modules imported with `*`, and whether each is imported only on some path."""
+
+
+class Mode(Enum):
+    EAGER = "eager"
+    GRAPH = "graph"
+    UNKNOWN = "unknown"
+    """No caller is known."""
+
+
+class Context(Struct, eq=False):
+    """How a piece of code runs."""
+
+    mode: Mode
+    autograph: bool = False
+    trail: Trail | None = None
+    is_certain: bool = True
+    xla: bool = False
+    in_keras: bool = False
+    """Keras traces it; Keras 2 did so with AutoGraph, Keras 3 does not."""
+    tracing: Tracing | None = None
+    mapped_by: Call | None = None
+    """The Dataset method that traces it."""
+    loop: GraphLoop | None = None
+    is_conditional: bool = False
+    """It runs under a Python `if` whose outcome is unknown."""
+    is_guarded: bool = False
+    """It is one side of a fallback, such as `try: ... except ImportError`."""
+    survives_errors: bool = False
+    """It is tried first, and another way is taken if it raises a ValueError, as an op given a KerasTensor does."""
+
+    @property
+    def is_graph(self) -> bool:
+        return self.mode is Mode.GRAPH
+
+    def guarded(self) -> Context:
+        return replace(self, is_guarded=True)
+
+
+EAGER = Context(Mode.EAGER)
+UNCALLED = Context(Mode.UNKNOWN)
+
+
+class Frame(Struct, eq=False):
+    """One run of a function's, class's or module's body."""
+
+    run: Run
+    module: Module
+    scope: Scope
+    context: Context
+    statement: nodes.Node
+    function: Function | None = None
+    caller: Frame | None = None
+    depth: int = 0
+    hops: int = 0
+    """How many calls on the way here entered another module."""
+    result: Value | None = None
+    receiver: Value | None = None
+    called_at: nodes.Node | None = None
+    entered_in_graph: bool = False
+    defining: Class | None = None
+    """The class whose body this is."""
+
+    def trail(self, node: nodes.Node, note: str, previous: Trail | None = None) -> Trail:
+        return Trail(self.module, node, note, previous)
+
+
+Change = tuple[Store, Hashable, Value | None]
+
+
+class Run:
+    """The analysis of one root module, and of whatever its code reaches.
+
+    Runs share nothing that can change, so their results depend only on the files and keys that they read. That is
+    what lets them run in any order, in parallel, and from a cache.
+    """
+
+    def __init__(self, library: Library, models: Models, root: Module, known_keys: dict[str, Trail]) -> None:
+        self.library = library
+        self.models = models
+        self.root = root
+        self.facts = Facts(library.keras_ops)
+        self.scopes: dict[str, Scope] = {}
+        self.defined_late: dict[Deferred, Value] = {}
+        self.entry: Function | None = None
+        """The function without known callers that is being analysed."""
+        self.pending: list[Callable[[], object]] = []
+        self.defined: list[Value] = []
+        """The root module's functions and classes that have yet to be analysed on their own."""
+        self.seen: set[nodes.Node] = set()
+        self.defined_in: dict[nodes.Node, Context] = {}
+        self.has_run: set[nodes.Function] = set()
+        self.summaries: dict[Hashable, list[Value]] = {}
+        self.entry_results: dict[nodes.Function, tuple[Value, Value | None]] = {}
+        """What a function gave when nothing was known about its arguments, and its `self` then."""
+        self.variety: Counter[Hashable] = Counter()
+        self.active: set[nodes.Function] = set()
+        self.runs_eagerly = False
+        self.steps = 0
+        self.loop_depth = 0
+        self.notices: dict[tuple[str, int], str] = {}
+
+        self.known_keys = known_keys
+        """Dict keys (`[name`) and attributes (`.name`) under which the project keeps KerasTensors."""
+        self.asked_keys: set[str] = set()
+        self.published_keys: dict[str, Trail] = {}
+        self.building_parameters: dict[str, Trail] = {}
+        """The entry's parameters that turned out to be used as KerasTensors."""
+        self.settled: set[str] = set()
+        """Functions with a caller that shows how they run, so that no guess is needed."""
+        self.given_keras_tensors: set[str] = set()
+
+        self.journal: list[Change] = []
+        self.clock = 0
+        self.branch_began = 0
+
+    def store(self) -> Store:
+        store = Store()
+        store.born = self.clock
+        return store
+
+    def write(self, store: Store, key: Hashable, value: Value) -> None:
+        """Change state, noting the old value if a branch that began after the store was made may have to undo it."""
+        if store.born < self.branch_began:
+            self.journal.append((store, key, store.get(key)))
+        store[key] = value
+
+    def items(
+        self, kind: Literal["list", "tuple", "set", "iterator"], items: Sequence[Value] | None, element: Value = UNKNOWN
+    ) -> Items:
+        store = self.store()
+        store[CONTENTS] = Contents(None, element) if items is None else Contents(tuple(items))
+        return Items(kind, store)
+
+    def table(self, entries: Mapping[Any, Value]) -> Table:
+        store = self.store()
+        store.update(entries.items())
+        return Table(store)
+
+    def give_up(self, module: Module, node: nodes.Node, reason: str) -> None:
+        self.notices.setdefault((module.path, node.start), reason)

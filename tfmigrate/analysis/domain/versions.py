@@ -1,0 +1,22 @@
+"""Version numbers are constants, so a guard on them selects the branch that runs on the targeted version."""
+
+from __future__ import annotations
+
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.values import UNKNOWN, Const, Symbol, Value
+
+_VERSIONS = {("tf", 3): "2.22.0", ("tf", 2): "2.15.1", ("keras", 3): "3.16.0", ("keras", 2): "2.15.0"}
+
+
+def of(frame: Frame, package: Symbol) -> Value:
+    root = package.name.partition(".")[0]
+    version = _VERSIONS.get((root, 2 if package.is_keras2 else frame.run.library.keras_version))
+    return Const(version) if version else UNKNOWN
+
+
+class Release(tuple[int, ...]):
+    """A parsed version, which compares as the version classes do."""
+
+    def field(self, name: str) -> Value:
+        fields = {"major": self[0], "minor": self[1], "micro": self[2], "release": tuple(self)}
+        return Const(fields[name]) if name in fields else UNKNOWN

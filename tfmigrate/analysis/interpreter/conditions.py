@@ -1,0 +1,85 @@
+"""Decide tests where that is possible, and learn from them where it is not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from tfmigrate.analysis.domain.facts import PythonUse, Use
+from tfmigrate.analysis.domain.lattice import join_all
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.truth import is_surely_none, truth
+from tfmigrate.analysis.domain.values import UNKNOWN, Either, Symbol, Tensor, Value, is_symbolic, options
+from tfmigrate.analysis.interpreter import expressions, type_tests
+from tfmigrate.syntax import nodes
+
+
+def note_use(frame: Frame, node: nodes.Node, value: Value, how: Use) -> None:
+    if is_symbolic(value):
+        frame.run.facts.add(PythonUse(frame, frame.context, frame.statement, frame.run.entry, node, value, how))
+
+
+def test(frame: Frame, node: nodes.Expression, how: Use) -> bool | None:
+    value = expressions.evaluate(frame, node)
+    note_use(frame, node, value, how)
+    return truth(value)
+
+
+def narrow(frame: Frame, node: nodes.Expression, holds: bool) -> None:
+    """Drop what the tested variables cannot be, given the test's outcome."""
+    for name, value in _narrowed(frame, node, holds):
+        frame.run.write(frame.scope.store, name, value)
+
+
+def evaluate_given(frame: Frame, condition: nodes.Expression, holds: bool, node: nodes.Expression) -> Value:
+    store = frame.scope.store
+    narrowed = dict(_narrowed(frame, condition, holds))
+    saved = {name: store[name] for name in narrowed}
+    store.update(narrowed.items())
+    value = expressions.evaluate(frame, node)
+    store.update(saved.items())
+    return value
+
+
+def _narrowed(frame: Frame, node: nodes.Expression, holds: bool) -> Iterator[tuple[str, Value]]:
+    if type(node) is nodes.Unary and node.operator == "not":
+        yield from _narrowed(frame, node.operand, not holds)
+    elif type(node) is nodes.Chain and node.kind == "logical":
+        if set(node.operators) == {"and" if holds else "or"}:
+            for operand in node.operands:
+                yield from _narrowed(frame, operand, holds)
+    elif type(subject := _subject(node)) is nodes.Name:
+        value = frame.scope.store.get(subject.id)
+        if (type(value) is Either or (type(value) is Tensor and value.is_likely)) and (judge := _judge(frame, node)):
+            kept = [option for option in options(value) if judge(option) in (holds, None)]
+            if len(kept) < len(options(value)):
+                yield subject.id, join_all(frame.run, kept) if kept else UNKNOWN
+
+
+def _subject(node: nodes.Expression) -> nodes.Expression:
+    if type(node) is nodes.Chain:
+        return node.operands[0]
+    return node.arguments[0].value if type(node) is nodes.Call and node.arguments else node
+
+
+def _judge(frame: Frame, node: nodes.Expression) -> Callable[[Value], bool | None] | None:
+    """The test as a function of its subject's value."""
+    if type(node) is nodes.Name:
+        return truth
+    if type(node) is nodes.Chain and node.operators in (("is",), ("is not",), ("==",), ("!=",)):
+        other = node.operands[1]
+        if type(other) is nodes.Literal and other.value is None:
+            expected = node.operators[0] in ("is", "==")
+            return lambda value: None if (answer := is_surely_none(value)) is None else answer == expected
+    if type(node) is nodes.Call and _is_plain(node.function) and all(_is_plain(it.value) for it in node.arguments):
+        callee = expressions.evaluate(frame, node.function)
+        if type(callee) is Symbol and callee.name in type_tests.TESTS:
+            rest = [expressions.evaluate(frame, argument.value) for argument in node.arguments[1:]]
+            return lambda value: type_tests.TESTS[callee.name](value, rest[0] if rest else UNKNOWN)
+    return None
+
+
+def _is_plain(node: nodes.Expression) -> bool:
+    """Whether it can be evaluated again without running anything."""
+    if type(node) is nodes.Display:
+        return all(map(_is_plain, node.items))
+    return _is_plain(node.base) if type(node) is nodes.Attribute else type(node) in (nodes.Name, nodes.Literal)

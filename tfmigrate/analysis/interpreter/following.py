@@ -1,0 +1,116 @@
+"""Which calls are worth following.
+
+Every function is also analysed from its own module. So a call into another module is followed only for what that
+cannot show: the faults that its arguments or its way of running cause there, and a result that may matter here.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Sequence
+
+from tfmigrate.analysis.domain import strings
+from tfmigrate.analysis.domain.facts import Argument
+from tfmigrate.analysis.domain.lattice import signature
+from tfmigrate.analysis.domain.state import Frame, Mode
+from tfmigrate.analysis.domain.values import (
+    Const,
+    Dataset,
+    Function,
+    Instance,
+    Kind,
+    Python,
+    Tensor,
+    Unknown,
+    Value,
+    leaves,
+)
+
+_MOST_GRAPH_HOPS = 3
+_MOST_IDLE_HOPS = 2
+_MOST_SIGNATURES = 40
+_LONGEST_FORWARDER = 200
+_MAKES_SOMETHING = re.compile(
+    r"Input\b|Model\b|Sequential|Dataset|Sparse|optimizers|load_model|applications|\.outputs?\b"
+)
+_TELLING_ROLES = ("model", "optimizer", "metric")
+_KERAS_ENTRY_POINTS = ("call", "build", "update_state")
+
+
+def carries_something(values: Sequence[Value]) -> bool:
+    """Whether the values can cause a fault at any distance."""
+    for value in values:
+        for leaf in leaves(value):
+            if type(leaf) is Tensor:
+                if leaf.kind is Kind.KERAS or leaf.batched_by or leaf.stands_for or leaf.layout == "sparse":
+                    return True
+            elif type(leaf) is Dataset:
+                return True
+    return False
+
+
+def is_worth_following(frame: Frame, function: Function, values: Sequence[Value], hops: int) -> bool:
+    if function.module is frame.run.root or carries_something(values):
+        return True
+    node, context = function.node, frame.context
+    if function.owner and node.name in _KERAS_ENTRY_POINTS and function.owner.role != "other":
+        return hops <= 1 and context.is_certain
+    if context.is_graph:
+        return hops <= _MOST_GRAPH_HOPS
+    if hops > _MOST_IDLE_HOPS - frame.run.root.is_test:
+        return False
+    if node.name == "__init__" and hops == 1 and not frame.run.root.is_test:
+        return True
+    given = values[bool(function.owner) :]
+    if has_name_or_path(given) or any(type(value) is Instance and value.role in _TELLING_ROLES for value in given):
+        return True
+    if node not in function.module.telling:
+        first = node.body[len(node.body) > 1]  # after any docstring
+        is_short = node.end - first.start < _LONGEST_FORWARDER and len(node.body) <= 3
+        function.module.telling[node] = is_short or bool(
+            _MAKES_SOMETHING.search(function.module.code, node.body[0].start, node.end)
+        )
+    return function.module.telling[node]
+
+
+def has_name_or_path(values: Sequence[Value]) -> bool:
+    """Keras 3 is stricter about layer names and file names, and those are repaired where they are written."""
+    return any(map(_is_path_or_scope, values))
+
+
+def _is_path_or_scope(value: Value) -> bool:
+    parts = value.parts if type(value) is Python else (value,)
+    return any(
+        type(part) is Const and type(part.value) is str and ("/" in part.value or "." in part.value) for part in parts
+    )
+
+
+def adds_nothing(frame: Frame, values: Sequence[Value], receiver: Value | None) -> bool:
+    """Whether a call knows no more than the analysis of the function on its own did."""
+    if frame.context.mode is not Mode.UNKNOWN or (receiver and (not values or values[0] is not receiver)):
+        return False
+    return all(_is_plain(leaf) for value in values[receiver is not None :] for leaf in leaves(value))
+
+
+def _is_plain(value: Value) -> bool:
+    if type(value) is Tensor:
+        return value.kind is Kind.EAGER and value.layout == "dense"
+    return type(value) is Unknown or (type(value) in (Const, Python) and not strings.is_text(value))
+
+
+def summary_key(frame: Frame, function: Function, arguments: Sequence[Argument]) -> tuple[Hashable, bool]:
+    """What calls that show the same faults share, and whether their strings had to be left out of it."""
+    run, context = frame.run, frame.context
+    way = (function.node, context.mode, context.autograph, context.is_certain, context.mapped_by, context.loop)
+    closure = function.closure if function.closure.parent else None
+    kinds = tuple([(argument.keyword, signature(argument.value)) for argument in arguments])
+    texts = tuple([it.value.value for it in arguments if type(it.value) is Const and type(it.value.value) is str])
+    key = (way, closure, kinds, texts)
+    if key in run.summaries:
+        return key, False
+    run.variety[function.node] += 1
+    if run.variety[function.node] <= _MOST_SIGNATURES:
+        return key, False
+    if run.variety[function.node] <= 2 * _MOST_SIGNATURES:
+        return (way[:4], kinds), True
+    return (way[:4], carries_something([argument.value for argument in arguments])), True

@@ -1,0 +1,68 @@
+"""What a parameter's annotation says, where no caller says more."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from tfmigrate.analysis.domain.naming import role_of
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.values import (
+    UNKNOWN,
+    Class,
+    Dataset,
+    Function,
+    Instance,
+    Kind,
+    Symbol,
+    Tensor,
+    Trail,
+    Value,
+)
+from tfmigrate.analysis.interpreter import classes, expressions
+from tfmigrate.syntax import nodes
+
+_NAMES_KERAS = re.compile(r"keras|tfa|\blayers\.")
+_TELLING = re.compile(r"KerasTensor|Dataset|Model|Sequential|Layer|Optimizer|Metric|Tensor$")
+
+
+def declared(frame: Frame, function: Function, parameter: nodes.Parameter) -> Value | None:
+    annotation = parameter.annotation
+    assert annotation is not None
+    text = function.module.text(annotation)
+    if not _TELLING.search(text):
+        return None
+    if re.search(r"\bKerasTensor\b", text) and not frame.context.is_graph:
+        trail = Trail(function.module, parameter, f"the parameter {parameter.name} is annotated as a KerasTensor")
+        is_exact = text.strip("'\"").endswith("KerasTensor") and "|" not in text
+        return Tensor(Kind.KERAS, trail=trail, is_likely=not is_exact, may_be_nest=not is_exact)
+    if type(annotation) is nodes.Subscript and text.startswith(("Optional[", "typing.Optional[")):
+        annotation = annotation.indices[0]
+    if type(annotation) not in (nodes.Name, nodes.Attribute):
+        return None
+    # Guarded, because an annotation need never be evaluated.
+    where = replace(frame, module=function.module, scope=function.closure, context=frame.context.guarded())
+    named = expressions.evaluate(where, annotation)
+    if type(named) is Class and named.role != "other":
+        return classes.new_instance(frame, named)
+    if type(named) is not Symbol:
+        return None
+    if named.name == "tf.data.Dataset":
+        return Dataset(UNKNOWN)
+    if named.name == "tf.Tensor" and frame.context.is_graph:
+        # Such annotations are loose: numbers and nests are passed too.
+        return Tensor(Kind.SYMBOLIC, is_likely=True, may_be_nest=True)
+    role = role_of(named.name)
+    return Instance(None, named, role, frame.run.store()) if role != "other" else None
+
+
+def note_symbols(frame: Frame, function: nodes.Function) -> None:
+    """Annotations are evaluated when a function is defined, so a symbol that has moved breaks there too."""
+    written = [parameter.annotation for parameter in function.parameters if parameter.annotation]
+    if function.returns:
+        written.append(function.returns)
+    if written and "from __future__ import annotations" not in frame.module.code:
+        for annotation in written:
+            if _NAMES_KERAS.search(frame.module.code, annotation.start, annotation.end):
+                expressions.evaluate(frame, annotation)

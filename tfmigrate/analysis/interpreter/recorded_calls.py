@@ -1,0 +1,63 @@
+"""Take what `tfmigrate trace` recorded as proven."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfmigrate.analysis.domain.facts import Argument
+from tfmigrate.analysis.domain.naming import symbol
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.values import (
+    Const,
+    Function,
+    Instance,
+    Kind,
+    Partial,
+    Symbol,
+    Tensor,
+    Value,
+    options,
+    tensors_in,
+)
+from tfmigrate.analysis.interpreter import statements
+from tfmigrate.knowledge import ops
+from tfmigrate.syntax import nodes
+
+
+def apply_trace(frame: Frame, node: nodes.Call, callee: Value, arguments: list[Argument]) -> Value:
+    """Where a recorded run saw this call receive KerasTensors, take that as proven. Returns the callee."""
+    code = frame.module.code
+    line, end_line = code.count("\n", 0, node.start) + 1, code.count("\n", 0, node.end) + 1
+    end_column = len(code[code.rfind("\n", 0, node.end) + 1 : node.end].encode())
+    for traced in frame.module.traced:
+        op = symbol(traced.op.replace("tf.", "tensorflow.", 1) if traced.op.startswith("tf.") else traced.op)
+        if traced.span:
+            is_here = traced.span[2:] == (end_line, end_column)
+        else:
+            is_here = line <= traced.line <= end_line and _may_name(callee, op)
+        if is_here and not frame.context.is_graph:
+            _prove_arguments(frame, node, arguments, traced.arguments)
+            return callee if type(callee) is Symbol and ops.is_op(callee.name) else op
+    return callee
+
+
+def _may_name(callee: Value, op: Symbol) -> bool:
+    """Without columns, a call is told by its callee."""
+    if type(callee) is Symbol:
+        return callee.name.rpartition(".")[2] in (op.name.rpartition(".")[2], "computed_name")
+    return any(type(choice) not in (Function, Instance, Const, Partial) for choice in options(callee))
+
+
+def _prove_arguments(frame: Frame, node: nodes.Call, arguments: list[Argument], places: Sequence[int | str]) -> None:
+    trail = frame.trail(node, "a recorded run passed a KerasTensor there")
+    positional = [argument for argument in arguments if argument.keyword is None]
+    named = [it for it in arguments if it.keyword in places] + [
+        it for index, it in enumerate(positional) if index in places
+    ]
+    for argument in named:
+        if not any(tensor.kind is Kind.KERAS and not tensor.is_likely for tensor in tensors_in(argument.value)):
+            argument.value = Tensor(Kind.KERAS, trail=trail)
+            if argument.node and type(argument.node.value) is nodes.Name:
+                statements.bind(frame, argument.node.value.id, argument.value)
+    if not named:  # it is inside a list, or comes through `*`
+        arguments.append(Argument("", Tensor(Kind.KERAS, trail=trail)))

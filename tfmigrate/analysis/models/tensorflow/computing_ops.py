@@ -1,0 +1,121 @@
+"""Ops that compute: by element, along axes, or over windows."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from tfmigrate.analysis.domain import tensors
+from tfmigrate.analysis.domain.facts import Call
+from tfmigrate.analysis.domain.shapes import SCALAR, Dim, broadcast
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.values import Tensor, constant, integer, is_none, tensors_in
+from tfmigrate.analysis.models.handlers import GROUP_MODELS, models
+from tfmigrate.analysis.models.tensorflow.op_arguments import given_dtype, like, operand_of
+from tfmigrate.knowledge.tables import names
+
+
+@models("elementwise", register=GROUP_MODELS)
+def _elementwise(frame: Frame, call: Call, result: Tensor) -> None:
+    source = operand_of(call)
+    result.known_shape = like(result, source)
+    if type(source) is Tensor:
+        result.batched_by, result.layout = source.batched_by, source.layout
+        result.negates = source if call.name == "tf.logical_not" else None
+        if call.name in ("tf.identity", "tf.stop_gradient"):
+            result.content, result.may_be_nest = source.content, source.may_be_nest
+
+
+@models("broadcasting", "comparisons", register=GROUP_MODELS)
+def _broadcasting(frame: Frame, call: Call, result: Tensor) -> None:
+    values = call.values[:2]
+    operands = [value for value in values if type(value) is Tensor]
+    result.known_shape = reduce(broadcast, map(tensors.shape_of, values), SCALAR)
+    result.batched_by = next((operand.batched_by for operand in operands if operand.batched_by), None)
+    if call.name.replace("keras.backend", "tf") in names("ops", "comparisons", prefix="tf."):
+        result.dtype = "bool"
+    elif dtype := next((operand.dtype for operand in operands if operand.dtype and not operand.stands_for), None):
+        result.dtype = dtype if tensors.is_float(dtype) or "div" not in call.name else None
+    result.is_readable = None if call.name in ("tf.maximum", "tf.minimum") else False
+
+
+@models("reductions", register=GROUP_MODELS)
+def _reduction(frame: Frame, call: Call, result: Tensor) -> None:
+    shape, axes = like(result, operand_of(call)), call.value(1, "axis")
+    keeps = constant(call.value(2, "keepdims"), "unknown") if call.argument(2, "keepdims") else False
+    if call.name == "tf.count_nonzero":
+        result.dtype = "int64"
+    listed = constant(axes)
+    listed = [listed] if type(listed) is int else listed
+    if is_none(axes) and keeps is False:
+        result.known_shape = SCALAR
+    elif isinstance(listed, list | tuple) and keeps != "unknown" and all(type(axis) is int for axis in listed):
+        for axis in sorted((axis % shape.rank if shape.rank else axis for axis in listed), reverse=True):
+            shape = shape.with_dim(axis, Dim.of(1)) if keeps else shape.without(axis)
+        result.known_shape = shape
+
+
+@models("same_dtype", register=GROUP_MODELS)
+def _same_dtype(frame: Frame, call: Call, result: Tensor) -> None:
+    like(result, operand_of(call))
+
+
+@models("single", register=GROUP_MODELS)
+def _single(frame: Frame, call: Call, result: Tensor) -> None:
+    result.is_readable = None
+
+
+@models("tf.cast", "tf.saturate_cast", "tf.image.convert_image_dtype", "tf.strings.to_number", "tf.as_string")
+def _cast(frame: Frame, call: Call, result: Tensor) -> None:
+    source = operand_of(call)
+    result.known_shape = tensors.shape_of(source)
+    result.dtype = "string" if call.name == "tf.as_string" else given_dtype(call, 1, "float32", "out_type")
+    result.is_readable = None if type(source) is not Tensor else False
+    if type(source) is Tensor:
+        result.batched_by, result.layout = source.batched_by, source.layout
+        if not tensors.is_float(result.dtype):
+            result.content = source.content
+
+
+@models("tf.strings.join")
+def _joined(frame: Frame, call: Call, result: Tensor) -> None:
+    parts = tensors_in(call.first())
+    result.dtype = "string"
+    result.batched_by = next((part.batched_by for part in parts if part.batched_by), None)
+
+
+@models("tf.ensure_shape")
+def _ensure_shape(frame: Frame, call: Call, result: Tensor) -> None:
+    _elementwise(frame, call, result)
+    result.known_shape = tensors.with_shape(result, tensors.shape_from(call.value(1, "shape"))).known_shape
+
+
+@models("tf.matmul")
+def _matmul(frame: Frame, call: Call, result: Tensor) -> None:
+    left, right = like(result, operand_of(call)), tensors.shape_of(call.value(1, "b"))
+    if len(call.arguments) == 2 and right.rank == 2 and left.rank not in (0, 1):
+        result.known_shape = left.with_dim(-1, right.dim(-1))
+
+
+@models("tf.image.resize")
+def _resize(frame: Frame, call: Call, result: Tensor) -> None:
+    shape, size = tensors.shape_of(operand_of(call)), tensors.shape_from(call.value(1, "size"))
+    if shape.is_rankless:
+        frame.run.facts.note_static_read(shape.dim(0))
+    result.dtype = "float32" if len(call.arguments) == 2 else None
+    if shape.rank in (3, 4) and not call.argument(3, "preserve_aspect_ratio"):
+        result.known_shape = shape.with_dim(-3, size.dim(0)).with_dim(-2, size.dim(1))
+
+
+@models(*[f"tf.nn.{kind}_pool{rank}" for kind in ("avg", "max") for rank in ("", "1d", "2d", "3d")])
+def _pool(frame: Frame, call: Call, result: Tensor) -> None:
+    shape, window, stride = (
+        like(result, operand_of(call)),
+        integer(call.value(1, "ksize")),
+        integer(call.value(2, "strides")),
+    )
+    padding = constant(call.value(3, "padding"))
+    if shape.rank and window and stride and padding in ("SAME", "VALID") and len(call.arguments) == 4:
+        for axis, dim in enumerate(shape.dims[1:-1], 1):
+            reach = dim.value and dim.value - (window - 1) * (padding == "VALID")
+            shape = shape.with_dim(axis, Dim.of(-(-reach // stride)) if reach else Dim.unknown(dim.static))
+        result.known_shape = shape

@@ -1,0 +1,51 @@
+"""Call an op: find the kind of its result, and the model that gives its dtype and shape."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from tfmigrate.analysis.domain import building, tensors
+from tfmigrate.analysis.domain.facts import Call
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.values import Kind, Tensor, Value, marks_of, tensors_in
+from tfmigrate.analysis.models.handlers import GROUP_MODELS, MODELS, Model
+from tfmigrate.analysis.models.tensorflow import records
+from tfmigrate.knowledge.ops import modelled_as
+from tfmigrate.knowledge.tables import names, table
+
+
+@cache
+def _model_for(name: str) -> Model | None:
+    if name in table("ops")["scalar_only"] and name not in MODELS:
+        return records.decoded
+    grouped = (model for group, model in GROUP_MODELS.items() if name in names("ops", group, prefix="tf."))
+    return MODELS.get(name) or next(grouped, None)
+
+
+def describe(frame: Frame, call: Call, name: str, result: Tensor) -> Value:
+    model = _model_for(name)
+    if model is None:
+        result.may_be_nest = True
+        return result
+    return model(frame, call, result) or result
+
+
+def call_op(frame: Frame, call: Call) -> Value:
+    return describe(frame, call, modelled_as(call.name), result_of(frame, call))
+
+
+def result_of(frame: Frame, call: Call) -> Tensor:
+    """The op's result, as far as its arguments' kinds decide it."""
+    if frame.module.assumes_keras_tensors:
+        building.assume_arguments(frame, call)
+    operands = tensors_in(*call.values)
+    result = tensors.derived(frame, tensors.dominant(operands))
+    result.producer = call
+    # A parameter's name follows only the first argument: the others are as often sizes and options.
+    result.marks = marks_of(call.first())
+    for operand in operands:
+        if operand.marks and not operand.marks <= result.marks:
+            result.marks |= {mark for mark in operand.marks if type(mark) is not str}
+    if result.kind is Kind.SYMBOLIC and result.trail is None:
+        result.trail = frame.trail(call.node, "the tensor is computed there")
+    return result

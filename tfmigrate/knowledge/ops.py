@@ -1,0 +1,41 @@
+"""Which functions are TensorFlow ops, counting the `keras.backend` functions built on them."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from tfmigrate.knowledge.tables import names
+
+_BACKEND = "keras.backend."
+_TENSOR_CLASSES = ("tf.SparseTensor", "tf.RaggedTensor.from_", "tf.raw_ops.")
+
+
+def group(name: str) -> frozenset[str]:
+    return names("ops", name, prefix="tf.")
+
+
+@cache
+def is_op(name: str) -> bool:
+    """Whether the function computes on tensors with TensorFlow, and so cannot take a KerasTensor."""
+    namespace, _, last = name.rpartition(".")
+    if namespace == "keras.backend":
+        return last[0].islower() and last not in names("ops", "backend", "not_ops")
+    if namespace == "keras.activations":
+        return last in names("ops", "activations", "raw")
+    if name.startswith(_TENSOR_CLASSES) or name in group("other_ops"):
+        return True
+    is_op_namespace = namespace == "tf" or namespace in group("namespaces")
+    return is_op_namespace and last[0].islower() and name not in group("not_ops")
+
+
+def is_wrappable(name: str) -> bool:
+    return name not in group("not_wrappable") and name not in names("ops", "backend", "not_wrappable", prefix=_BACKEND)
+
+
+@cache
+def modelled_as(name: str) -> str:
+    """The TensorFlow op whose arguments and result this function shares."""
+    last = name.removeprefix(_BACKEND)
+    if last in names("ops", "backend", "same_as"):
+        return f"tf.{last}"
+    return f"tf.reduce_{last}" if last in names("ops", "backend", "reductions") else name
