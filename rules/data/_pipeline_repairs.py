@@ -7,7 +7,7 @@ from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import FALSE, Dataset, is_none, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.syntax import nodes
 
 from ..shared.graph_code import enclosing_function, uses_of
@@ -199,7 +199,7 @@ def _rebatch(step: Call, batch: Call, between: list[Call]) -> Fix | None:
         else ""
     )
     changes = edits.surround(step.module, link, f".unbatch(){gap}", f"{gap}.batch({arguments})")
-    return Fix("unbatch, map and batch again", changes, generality=1)
+    return Fix("unbatch, map and batch again", changes, generality=Generality.WIDE)
 
 
 def _depth(step: Call) -> int:
@@ -217,4 +217,6 @@ def _within_batches(step: Call) -> Fix | None:
         edits.insert(step.module, syntax.start, f"{edits.defined(name)}("),
         edits.replace_between(step.module, end, syntax.opening + 1, ", "),
     )
-    return Fix("map over the elements of each batch", changes, generality=2, definitions=((name, _MAP_BATCHES),))
+    return Fix(
+        "map over the elements of each batch", changes, generality=Generality.WIDER, definitions=((name, _MAP_BATCHES),)
+    )

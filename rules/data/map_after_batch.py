@@ -41,9 +41,8 @@ from tfmigrate.analysis.domain.naming import display_name
 from tfmigrate.analysis.domain.values import Dataset, Symbol, Tensor, constant, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Fix
-from tfmigrate.knowledge import ops
-from tfmigrate.knowledge.tables import table
+from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.knowledge import tables
 from tfmigrate.lint.findings import Companion, Finding, finding, veto
 from tfmigrate.lint.registry import rule
 
@@ -64,7 +63,7 @@ _UNEVEN = "If the decoded elements differ in size, batching them fails: use padd
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     on_batches: defaultdict[Call, list[Call]] = defaultdict(list)
     on_elements: list[Call] = []
-    for decoder in facts.calls_to(*table("ops")["scalar_only"]):
+    for decoder in facts.calls_to(*tables.ops().scalar_only):
         step, given = decoder.context.mapped_by, _input(decoder)
         if step and given and type(given.value) is Tensor:
             if given.value.batched_by and given.value.rank != 0:
@@ -81,7 +80,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         )
         fix = None if is_on_some_paths else _fix(facts, step, batch, decoders)
         is_uneven = (
-            bool(fix and fix.generality < 3)
+            bool(fix and fix.generality < Generality.WIDEST)
             and _may_be_uneven(step)
             and constant(batch.value(0, "batch_size")) != 1
             and batch.method == "batch"
@@ -108,7 +107,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 
 
 def _input(decoder: Call) -> Argument | None:
-    return decoder.argument(0, table("ops")["scalar_only"][decoder.name]["parameter"])
+    return decoder.argument(0, tables.ops().scalar_only[decoder.name].parameter)
 
 
 def _batch(decoder: Call) -> Tensor:
@@ -146,8 +145,8 @@ def _batch_work(call: Call, decoders: list[Call]) -> bool | None:
     is_decoded = type(operand) is Tensor and not operand.marks.isdisjoint(decoders)
     if type(operand) is not Tensor or not (is_decoded or operand.batched_by):
         return False
-    is_reduction = call.name in ops.group("reductions") or call.name in ("tf.random.shuffle", "tf.nn.moments")
-    position = 1 if call.name in ops.group("reductions") else table("ops")["axis_positions"].get(call.name)
+    is_reduction = call.name in tables.ops().reductions or call.name in ("tf.random.shuffle", "tf.nn.moments")
+    position = 1 if call.name in tables.ops().reductions else tables.ops().axis_positions.get(call.name)
     axes = 0 if call.name == "tf.random.shuffle" else constant(call.value(position, "axis")) if position else None
     axes = [axis for axis in (axes if isinstance(axes, list | tuple) else [axes]) if type(axis) is int]
     # A decoded value has one element's shape already. An axis that one element lacks can only be meant for a batch.
@@ -161,7 +160,7 @@ def _batch_work(call: Call, decoders: list[Call]) -> bool | None:
 
 
 def _around_decoders(facts: Facts, step: Call, inside: list[Call], decoders: list[Call]) -> Fix | None:
-    scalar_only = table("ops")["scalar_only"]
+    scalar_only = tables.ops().scalar_only
     chained = [
         call
         for call in inside
@@ -194,4 +193,4 @@ def _around_decoders(facts: Facts, step: Call, inside: list[Call], decoders: lis
         changes.append(
             edits.replace_between(module, given.node.value.end, syntax.end, f", fn_output_signature={TF}.{dtype})")
         )
-    return Fix("decode each element of the batch with tf.map_fn", tuple(changes), generality=3)
+    return Fix("decode each element of the batch with tf.map_fn", tuple(changes), generality=Generality.WIDEST)

@@ -34,7 +34,7 @@ from tfmigrate.analysis.domain.facts import AttributeRead, Call, Facts
 from tfmigrate.analysis.domain.values import Instance, Tensor, leaves, options, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -96,7 +96,7 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
 
 
 def _converting(*changes: Edit) -> Fix:
-    return Fix("convert it, keeping its rank", changes, generality=1, definitions=((_NAME, _CONVERSION),))
+    return Fix("convert it, keeping its rank", changes, generality=Generality.WIDE, definitions=((_NAME, _CONVERSION),))
 
 
 def _ragged_feature(
@@ -121,4 +121,4 @@ def _ragged_feature(
         edits.add_argument(feature.module, feature.syntax, f"row_splits_dtype={dtype}"),
         *edits.unwrap(call.module, syntax, inner),
     )
-    return Fix("parse it as a RaggedFeature", changes, generality=1)
+    return Fix("parse it as a RaggedFeature", changes, generality=Generality.WIDE)

@@ -13,15 +13,14 @@ from tfmigrate.analysis.domain.facts import AttributeRead, Call, Fact, Facts, In
 from tfmigrate.analysis.domain.values import Instance, Items, Kind, Range, Tensor, Unknown, Value, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Extent
-from tfmigrate.knowledge import ops
+from tfmigrate.fixes.fix import Edit, Extent, Generality
+from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
 from ..shared.graph_code import enclosing_function, uses_of
 from ._tensorflow_forms import has_form
 
 _TAKE_TENSORS = frozenset(f"builtins.{name}" for name in "int float len range abs min max isinstance round".split())
-_KEEP_DTYPE = ("elementwise", "broadcasting", "reductions", "same_dtype")
 
 
 class Use(Struct, frozen=True):
@@ -35,9 +34,9 @@ class Use(Struct, frozen=True):
     is_certain: bool = True
 
     @property
-    def generality(self) -> int:
+    def generality(self) -> Generality:
         """A cast to another tensor's dtype is right for every caller."""
-        return any(".dtype" in edit.text for edit in self.repair or ())
+        return Generality.WIDE if any(".dtype" in edit.text for edit in self.repair or ()) else Generality.NARROW
 
 
 def _origin(value: Value) -> Call | None:
@@ -133,7 +132,9 @@ def _dtype_source(fact: Fact, node: nodes.Node | None) -> str | None:
 
 def _keeps_dtype(function: str) -> bool:
     name = "tf." + function.rpartition(".")[2]
-    return name != "tf.count_nonzero" and "div" not in name and any(name in ops.group(group) for group in _KEEP_DTYPE)
+    ops = tables.ops()
+    is_kept = any(name in group for group in (ops.elementwise, ops.broadcasting, ops.reductions, ops.same_dtype))
+    return is_kept and name != "tf.count_nonzero" and "div" not in name
 
 
 def _tile(fact: Fact, number: Operand, items: Operand) -> tuple[Edit, ...] | None:
@@ -187,7 +188,7 @@ def _as_string(use: PythonUse) -> tuple[Edit, ...] | None:
 
 
 def _in_call(call: Call, origin: Call, is_precise: bool) -> Iterator[Use]:
-    if call.name in ops.group("broadcasting") or call.name in ops.group("comparisons"):
+    if call.name in tables.ops().broadcasting or call.name in tables.ops().comparisons:
         sides = [
             Operand(it.value, it.node.value.start, it.node.value.end, it.node.value)
             for it in call.arguments[:2]

@@ -10,12 +10,12 @@ from tfmigrate.analysis.domain.values import is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Fix
-from tfmigrate.knowledge.tables import names, table
+from tfmigrate.knowledge import tables
 
 
 @cache
 def _forms() -> dict[str, list[str]]:
-    return {name: form.split() for group, form in table("numpy_forms")["forms"].items() for name in group.split()}
+    return {name: form.split() for group, form in tables.numpy_forms().forms.items() for name in group.split()}
 
 
 def has_form(name: str) -> bool:
@@ -33,11 +33,11 @@ def rewrite(call: Call) -> Fix | None:
         return None
     dtype = tensors.dtype_of(call.first())
     before = ""
-    if call.name in names("numpy_forms", "dtypes", "widening") and not tensors.is_float(dtype):
+    if call.name in tables.numpy_forms().widening and not tensors.is_float(dtype):
         is_wide = dtype in ("int32", "int64") and call.name in ("np.sum", "np.prod", "np.cumsum")
         if not is_wide:
             op, changes = f"experimental.numpy.{call.name.removeprefix('np.')}", []
-    elif call.name.startswith("math.") or call.name in names("numpy_forms", "dtypes", "floating"):
+    elif call.name.startswith("math.") or call.name in tables.numpy_forms().floating:
         if dtype and not tensors.is_float(dtype):
             changes += edits.surround(module, operand.value, f"{TF}.cast(", f", {TF}.float32)")
         if call.name in ("math.ceil", "math.floor"):

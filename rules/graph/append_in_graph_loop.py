@@ -42,7 +42,7 @@ from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.values import Items, Tensor, integer, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.knowledge import ops
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -128,7 +128,12 @@ def _tensor_array(facts: Facts, call: Call, collected: Items) -> Fix | None:
     options = "size=0, dynamic_size=True" + ", infer_shape=False" * is_joined
     changes.append(edits.replace(module, empty, f"{TF}.TensorArray({TF}.{value.dtype or 'float32'}, {options})"))
     caveat = None if value.dtype else "The values are taken to be float32; it raises if they are not."
-    return Fix("collect the values in a tf.TensorArray", tuple(changes), caveat, generality=value.dtype is not None)
+    return Fix(
+        "collect the values in a tf.TensorArray",
+        tuple(changes),
+        caveat,
+        generality=Generality.WIDE if value.dtype else Generality.NARROW,
+    )
 
 
 def _starts(statement: nodes.Node, name: nodes.Node, empty: nodes.Node) -> bool:

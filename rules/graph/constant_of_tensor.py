@@ -49,7 +49,7 @@ from tfmigrate.analysis.domain.values import (
 )
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -117,8 +117,10 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
 
     if type(value.value) is not Items:
         if dtype and value is call.arguments[0]:
-            return Fix("cast the tensor", (renamed("cast"), *positional(value.node), *common), generality=1)
-        return Fix("use tf.convert_to_tensor", (renamed("convert_to_tensor"), *common), generality=1)
+            return Fix(
+                "cast the tensor", (renamed("cast"), *positional(value.node), *common), generality=Generality.WIDE
+            )
+        return Fix("use tf.convert_to_tensor", (renamed("convert_to_tensor"), *common), generality=Generality.WIDE)
     rows = value.node.value
     if len(call.arguments) == 1 and _are_rows_of_sizes(rows, value.value) and not _needs_static_size(facts, call):
         assert type(rows) is nodes.Display
@@ -126,7 +128,9 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
         changes = (renamed("concat"), *positional(value.node), *brackets, edits.add_argument(module, syntax, "axis=0"))
         return Fix("concatenate the rows", changes)
     return Fix(
-        "use tf.convert_to_tensor", (renamed("convert_to_tensor"), *_casts(call, value, dtype), *common), generality=1
+        "use tf.convert_to_tensor",
+        (renamed("convert_to_tensor"), *_casts(call, value, dtype), *common),
+        generality=Generality.WIDE,
     )
 
 
@@ -218,4 +222,8 @@ def _with_shape(
         text = f"fill({sizes}, {content}{extra})"
     else:
         text = f"fill(value={content}, dims={sizes}{extra})"
-    return Fix(f"use tf.{text.partition('(')[0]}", (edits.replace(call.module, syntax, f"{TF}.{text}"),), generality=1)
+    return Fix(
+        f"use tf.{text.partition('(')[0]}",
+        (edits.replace(call.module, syntax, f"{TF}.{text}"),),
+        generality=Generality.WIDE,
+    )

@@ -49,7 +49,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis.domain.facts import Fact, Facts, GraphLoop, LoopVariable, changed_axes
 from tfmigrate.analysis.domain.shapes import Dim, alternatives
 from tfmigrate.analysis.domain.values import Tensor
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -86,7 +86,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         fix = None
         if change.repair and all(edits for _, _, edits in found):
             combined = tuple(dict.fromkeys(edit for _, _, edits in found for edit in edits or ()))
-            generality = list(_TITLES).index(change.repair)
+            generality = Generality(list(_TITLES).index(change.repair))
             fix = Fix(_TITLES[change.repair], combined, _CAVEATS.get(change.repair), generality=generality)
         yield finding(
             site,

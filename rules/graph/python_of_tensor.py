@@ -44,7 +44,7 @@ from tfmigrate.analysis.domain.shapes import Shape
 from tfmigrate.analysis.domain.values import Kind, Range, Symbol, Tensor, Unknown, sure_tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import Fix, Generality
 from tfmigrate.knowledge import numpy_functions
 from tfmigrate.lint.findings import Companion, Finding, finding, site_link
 from tfmigrate.lint.registry import rule
@@ -203,7 +203,7 @@ def _as_tensor(call: Call, tensor: Tensor) -> Fix | None:
         edits.replace(call.module, syntax.function, f"{TF}.{function}"),
         edits.add_argument(call.module, syntax, f"{TF}.{dtype}"),
     )
-    return Fix("cast the tensor instead", changes, generality=1)
+    return Fix("cast the tensor instead", changes, generality=Generality.WIDE)
 
 
 def _length(call: Call, tensor: Tensor) -> Fix | None:
@@ -229,7 +229,7 @@ def _length(call: Call, tensor: Tensor) -> Fix | None:
         edits.replace(module, syntax.function, f"{TF}.shape"),
         edits.replace_between(module, syntax.end - 1, syntax.end, ")[0]"),
     )
-    return Fix("use tf.shape", changes, generality=1)
+    return Fix("use tf.shape", changes, generality=Generality.WIDE)
 
 
 def _without_numpy(call: Call) -> Fix | None:

@@ -42,7 +42,7 @@ from tfmigrate.analysis.domain.facts import Facts, PythonUse
 from tfmigrate.analysis.domain.values import Tensor
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import Fix, Generality
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -100,7 +100,7 @@ def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
         return Fix(
             "split it with tf.unstack",
             edits.surround(module, use.node, f"{TF}.unstack(", f"{count})"),
-            generality=bool(count),
+            generality=Generality.WIDE if count else Generality.NARROW,
         )
     if use.how == "filter":
         return None

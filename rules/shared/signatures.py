@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
+from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
 
@@ -25,7 +25,7 @@ def named_calls(facts: Facts) -> Iterator[tuple[str, Call]]:
 
 def moved_parameters(name: str) -> tuple[int, list[str]] | None:
     """How many leading parameters kept their places in Keras 3, and the others in the order of Keras 2."""
-    if found := symbols.pairs("keras_public", "changes", "reordered").get(name):
+    if found := tables.keras_public().changes.reordered.get(name):
         count, *parameters = found.split(",")
         return int(count), parameters
     return None

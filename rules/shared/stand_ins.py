@@ -5,7 +5,7 @@ from __future__ import annotations
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits, import_edits
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
 
@@ -76,9 +76,9 @@ def _is_default_of_training(module: Module, call: nodes.Call) -> bool:
 
 def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
     """`name` is relative to `tensorflow_addons`."""
-    successors = table("keras_successors")
+    successors = tables.keras_successors()
     namespace, _, last = name.rpartition(".")
-    if namespace == "activations" and (formula := successors["addon_formulas"].get(last)):
+    if namespace == "activations" and (formula := successors.addon_formulas.get(last)):
         parameters, result = formula
         source = f'def {last}({parameters}):\n    """As in TensorFlow Addons."""\n    return {result}\n'
         source = f'@{edits.KERAS}.utils.register_keras_serializable("Addons")\n' + source
@@ -88,11 +88,11 @@ def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
         return Fix(
             "use an Activation", (edits.replace(module, made, text),), definitions=(("approximate_gelu", _GELU),)
         )
-    equivalent = successors["addons"].get(name)
+    equivalent = successors.addons.get(name)
     if equivalent is None:
         return None
-    title, path = f"use keras.{equivalent['path']}", f"{edits.KERAS}.{equivalent['path']}"
-    call, preset = queries.call_of(module, node), equivalent.get("arguments", {})
+    title, path = f"use keras.{equivalent.path}", f"{edits.KERAS}.{equivalent.path}"
+    call, preset = queries.call_of(module, node), equivalent.arguments
     if call is None:
         if preset and last != "gelu":
             return None
@@ -100,7 +100,7 @@ def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
             with_helper(module, node, "approximate_gelu", _GELU, title) if preset else _plain(module, node, title, path)
         )
     count = sum(argument.keyword is None for argument in call.arguments if not argument.star)
-    if count > equivalent["most_positional"] or (preset and last == "gelu" and any(it.star for it in call.arguments)):
+    if count > equivalent.most_positional or (preset and last == "gelu" and any(it.star for it in call.arguments)):
         return None
     is_given = count > 1 or any(argument.keyword in preset for argument in call.arguments)
     added = ", ".join(f"{keyword}={value}" for keyword, value in preset.items() if not is_given)

@@ -93,3 +93,35 @@ libcst.parse_module = parse_or_die
     assert (outcome.status, "Found 4 errors in 4 files" in outcome.text) == (2, True)
     [message] = outcome.errors.splitlines()
     assert message.startswith("error: m2.py: ") and "worker" in message
+
+
+LIBRARY = "import tensorflow as tf\n\n\ndef head(x):\n    return tf.exp(x)\n"
+CALLER = "import tensorflow as tf\nimport lib\n\nlib.head(tf.keras.Input((3,)))\n"
+
+
+def test_a_crash_in_a_caller_fails_the_check_of_what_it_calls(tmp_path):
+    prelude = """
+from tfmigrate.analysis.models.handlers import HANDLERS
+import tfmigrate.analysis.models.dispatch
+HANDLERS["keras.Input"] = lambda frame, call: 1 / 0
+"""
+    write(tmp_path, {"pyproject.toml": "", "lib.py": LIBRARY, "main.py": CALLER, "other.py": BROKEN})
+    outcome = tfmigrate(tmp_path, "check", "lib.py", prelude=prelude)
+    assert outcome.status == 2
+    assert sorted(line.split(": internal error")[0] for line in outcome.errors.splitlines()) == [
+        "error: main.py",
+        "note: other.py",
+    ]
+
+
+@pytest.mark.parametrize("caller", [CALLER + "def f(:\n", CALLER.encode() + b"# \xe9\n", CALLER.encode("utf-16-le")])
+def test_a_caller_that_cannot_be_read_is_named(tmp_path, caller):
+    write(tmp_path, {"pyproject.toml": "", "lib.py": LIBRARY, "scripts/main.py": caller, "far/old.py": "print 1\n"})
+    outcome = tfmigrate(tmp_path, "check", "lib.py")
+    [message] = outcome.errors.splitlines()
+    assert (outcome.status, message.startswith("note: scripts/main.py: left out")) == (0, True)
+
+
+def test_a_file_that_never_names_tensorflow_is_checked_for_its_callers(tmp_path):
+    write(tmp_path, {"pyproject.toml": "", "lib.py": "def head(x):\n    return x == 0\n", "main.py": CALLER})
+    assert reported(tmp_path, "lib.py") == ["lib.py:2 TFM102"]

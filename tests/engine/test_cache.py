@@ -3,6 +3,7 @@
 import os
 import pickle
 import random
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -100,6 +101,32 @@ def test_only_what_an_edit_can_reach_is_analysed_again(tmp_path, analysed):
         analysed.clear()
         assert places(check(tmp_path, no_cache=False)) == FOUND
         assert analysed == expected
+
+
+@pytest.mark.parametrize("keras_ops", [False, True])
+def test_a_second_run_over_every_fixture_analyses_nothing(tmp_path, analysed, keras_ops):
+    folder = shutil.copytree(Path(__file__).parents[2] / "fixtures", tmp_path / "fixtures")
+    first = check(project(folder, {"pyproject.toml": ""}), no_cache=False, keras_ops=keras_ops)
+    assert len(analysed) > 100
+    analysed.clear()
+    assert check(folder, no_cache=False, keras_ops=keras_ops) == first
+    assert analysed == first.notices == []
+
+
+def test_a_file_name_that_is_not_utf_8_costs_only_that_file(tmp_path, analysed):
+    odd = os.fsdecode(b"caf\xe9.py")
+    check(project(tmp_path, {**FAULTY, odd: HEADER}), no_cache=False)
+    analysed.clear()
+    assert places(check(tmp_path, no_cache=False)) == FOUND
+    assert analysed == [odd]
+
+
+def test_an_entry_that_we_wrote_and_cannot_read_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(units, "short_key", str)
+    check(project(tmp_path, {**FAULTY, "main.py": FAULTY["main.py"] + "ops.run(1.0)\n"}), no_cache=False)
+    again = check(tmp_path, no_cache=False)
+    assert places(again) == FOUND
+    assert ["cannot be read back" in notice.message for notice in again.notices] == [True]
 
 
 class Bomb:

@@ -6,7 +6,7 @@ import pytest
 
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.naming import symbol
-from tfmigrate.knowledge.tables import names, table
+from tfmigrate.knowledge import tables
 
 ROOTS = (symbols.KERAS, symbols.TF_KERAS)
 PRELUDE = """
@@ -47,23 +47,23 @@ def script(tmp_path):
 
 
 def listed(section):
-    entries = table("keras_public")[section].items()
-    return [f"{namespace}.{name}".lstrip(".") for namespace, words in entries for name in words.split()]
+    entries = getattr(tables.keras_public(), section).items()
+    return [f"{namespace}.{name}".lstrip(".") for namespace, words in entries for name in words]
 
 
 def old_paths():
-    removed = [f"{root}.{name}" for root in ROOTS for name in names("keras_public", "changes", "removed")]
+    removed = [f"{root}.{name}" for root in ROOTS for name in tables.keras_public().changes.removed]
     one_sided = [f"keras.{name}" for name in listed("tf_only")]
     one_sided += [f"tensorflow.keras.{name}" for name in listed("keras_only")]
-    return sorted({*removed, *one_sided, *symbols.pairs("keras_public", "changes", "moved")})
+    return sorted({*removed, *one_sided, *tables.keras_public().changes.moved})
 
 
 def successors():
     """Every replacement that a fix can write, by the path that it replaces."""
-    by_hand = table("keras_successors")
-    private = (*symbols.pairs("keras_private", "names", "exported"), *by_hand["modules"], *by_hand["equivalents"])
+    by_hand = tables.keras_successors()
+    private = (*tables.keras_private().names.exported, *by_hand.modules, *by_hand.equivalents)
     paths = [*old_paths(), *(f"{root}.{name}" for root in ROOTS for name in private)]
-    paths += [f"keras.src.{name}" for name in names("keras_private", "names", "lost")]
+    paths += [f"keras.src.{name}" for name in tables.keras_private().names.lost]
     return {path: loss.successor for path in paths if (loss := symbols.loss_of(path)) and loss.successor}
 
 
@@ -81,14 +81,14 @@ expect_none([path for path in lost if not fails(operator.attrgetter(path), roots
 
 
 def test_every_replacement_exists_on_keras_3(script, keras3):
-    helpers = [symbols.bundled_helper(name) for name in names("keras_private", "names", "bundled")]
-    addons = [f"keras.{entry['path']}" for entry in table("keras_successors")["addons"].values()]
+    helpers = [symbols.bundled_helper(name) for name in tables.keras_private().names.bundled]
+    addons = [f"keras.{entry.path}" for entry in tables.keras_successors().addons.values()]
     paths = sorted({*successors().values(), *filter(None, helpers), *addons})
     assert keras3.run(script("expect_none([path for path in paths if fails(find, path)])", paths=paths)) == ""
 
 
 def test_every_replacement_is_the_same_object_on_keras_2(script, keras2):
-    others = tuple(name.rpartition(".")[2] for name in table("keras_successors")["equivalents"])
+    others = tuple(name.rpartition(".")[2] for name in tables.keras_successors().equivalents)
     pairs = {old: new for old, new in successors().items() if not old.endswith(others) and ".legacy." not in old}
     check = """
 known = {old: new for old, new in pairs.items() if not fails(find, old) and not inspect.ismodule(find(old))}
@@ -103,10 +103,9 @@ expect_none({old for old in different if not issubclass(find(old), find(public[o
 
 def test_removed_keywords_are_rejected(script, keras3):
     calls = []
-    for entry in table("keras_arguments")["removed"]:
-        words = f"{entry.get('drop', '')} {entry.get('result_type', '')}".split()
-        for keyword in (*words, *entry.get("unless", ()), *entry.get("rename", ()), *entry.get("by_position", ())):
-            calls.append((keyword, entry["example"].format(f"{keyword}=1")))
+    for entry in tables.keras_arguments().removed:
+        for keyword in entry.keywords:
+            calls.append((keyword, entry.example.format(f"{keyword}=1")))
     check = """
 x = np.ones((1, 1))
 model = keras.Sequential([keras.layers.Dense(1)])
@@ -132,7 +131,7 @@ for role, entries in attributes.items():
         assert not hasattr(objects[role], name), name
         assert " " in successor or hasattr(objects[role], successor), successor
 """
-    assert keras3.run(script(check, attributes=table("keras_arguments")["attributes"])) == ""
+    assert keras3.run(script(check, attributes=tables.keras_arguments().attributes)) == ""
 
 
 def test_weights_are_listed_in_the_order_of_keras(script, keras3):
@@ -140,7 +139,7 @@ def test_weights_are_listed_in_the_order_of_keras(script, keras3):
     layers |= {"BatchNormalization": (), "LayerNormalization": (), "PReLU": ()}
     orders = {
         layer: order.split()
-        for pattern, order in table("keras_arguments")["weights"].items()
+        for pattern, order in tables.keras_arguments().weights.items()
         for layer in layers
         if re.fullmatch(pattern, layer)
     }

@@ -2,8 +2,8 @@
 
 import json
 
+from tfmigrate.knowledge import tables
 from tfmigrate.knowledge.ops import is_op
-from tfmigrate.knowledge.tables import names, table
 
 PRELUDE = """\
 import functools, inspect, json
@@ -28,20 +28,24 @@ def run(keras3, tmp_path, script, data):
 
 
 def test_listed_ops_and_aliases_exist(keras3, tmp_path):
-    listed = sorted(name for group in GROUPS for name in names("ops", group, prefix="tf."))
+    listed = sorted(name for group in GROUPS for name in getattr(tables.ops(), group))
     assert all(map(is_op, listed))
     script = """
 list(map(resolve, DATA["listed"]))
 for alias, name in DATA["aliases"].items():
     assert resolve(alias) is resolve(name), alias
 for namespace, words in DATA["exported"].items():
-    assert set(words.split()) <= set(dir(resolve(namespace))), namespace
+    assert set(words) <= set(dir(resolve(namespace))), namespace
 """
     run(
         keras3,
         tmp_path,
         script,
-        {"listed": listed, "aliases": table("ops")["aliases"], "exported": table("tensorflow_names")},
+        {
+            "listed": listed,
+            "aliases": tables.ops().aliases,
+            "exported": {key: list(it) for key, it in tables.tensorflow_names().items()},
+        },
     )
 
 
@@ -49,8 +53,8 @@ def test_every_function_that_dispatches_on_tensors_is_an_op(keras3, tmp_path):
     """Keras 2 made layers of exactly the functions that TensorFlow dispatches."""
     exported = [
         f"{namespace}.{name}".replace("tf.math.", "tf.")
-        for namespace in table("tensorflow_names")
-        for name in names("tensorflow_names", namespace)
+        for namespace in tables.tensorflow_names()
+        for name in tables.tensorflow_names()[namespace]
     ]
     script = """
 missed = [name for name in DATA if hasattr(resolve(name), "_tf_fallback_dispatchers")]
@@ -94,7 +98,7 @@ for namespace in ("io", "audio", "strings"):
             found[f"tf.{namespace}.{name}"] = parameter
 assert found == DATA, found.items() ^ DATA.items()
 """
-    run(keras3, tmp_path, script, {name: entry["parameter"] for name, entry in table("ops")["scalar_only"].items()})
+    run(keras3, tmp_path, script, {name: entry.parameter for name, entry in tables.ops().scalar_only.items()})
 
 
 def test_backend_functions_that_are_no_ops_accept_a_keras_tensor_or_take_none(keras3, tmp_path):
@@ -109,5 +113,5 @@ for name in DATA["raw"]:
         continue
     raise AssertionError(name)
 """
-    accept = sorted({"int_shape", "is_keras_tensor", "is_sparse", "get_value"} & names("ops", "backend", "not_ops"))
-    run(keras3, tmp_path, script, {"accept": accept, "raw": sorted(names("ops", "activations", "raw"))})
+    accept = sorted({"int_shape", "is_keras_tensor", "is_sparse", "get_value"} & tables.ops().backend.not_ops)
+    run(keras3, tmp_path, script, {"accept": accept, "raw": sorted(tables.ops().raw_activations)})

@@ -12,10 +12,13 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
-from tfmigrate.engine.records import Index, digest
+from tfmigrate.engine.records import Index, Unit, digest
+
+T = TypeVar("T")
 
 _INDEX = "analyses"
 _SEAL_BYTES = 16
@@ -49,16 +52,27 @@ class Cache:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._is_prepared = False
+        self.faults: set[str] = set()
+        """Entries that this very installation wrote, and cannot decode."""
 
     def read_index(self) -> Index:
-        with suppress(msgspec.DecodeError):
-            return msgspec.msgpack.decode(self._read(_INDEX, b"") or b"", type=Index)
-        return Index()
+        data = self._read(_INDEX, b"")
+        return (self._decode(data, Index) if data else None) or Index()
 
     def write_index(self, index: Index) -> None:
         if self._folder:
-            with suppress(UnicodeEncodeError):  # a file name that is not valid Unicode
-                self._write(_INDEX, b"", msgspec.msgpack.encode(index))
+            self._write(_INDEX, b"", msgspec.msgpack.encode(index))
+
+    def units_of(self, index: Index, root: str) -> list[Unit]:
+        data = index.units.get(root)
+        return (self._decode(data, list[Unit]) if data else None) or []
+
+    def _decode(self, data: bytes, kind: type[T]) -> T | None:
+        try:
+            return msgspec.msgpack.decode(data, type=kind)
+        except msgspec.DecodeError as error:
+            self.faults.add(f"internal error: a cache entry cannot be read back, so runs are slow ({error})")
+            return None
 
     def read_tree(self, path: str, content: bytes) -> bytes | None:
         return self._read(digest(os.fsencode(path)).hex(), content)

@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
+
+import msgspec
 
 from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.engine import merging, workers
@@ -29,7 +32,8 @@ R = TypeVar("R")
 _SELECTS_KERAS2 = re.compile(
     r"""^[^#\n]*TF_USE_LEGACY_KERAS["']\s*(?:\]\s*=|,|:)\s*["'](?:1|[Tt]rue)["']""", re.MULTILINE
 )
-_MOST_KEY_ROUNDS = 4
+_MOST_KEY_ROUNDS = 2  # A key is published only for a proven tensor, and a published key gives only likely ones.
+_MOST_STORED_UNITS = 6
 _CODE_WORTH_A_PROCESS = 150_000
 
 
@@ -38,22 +42,32 @@ class Project:
         self.request = request
         self.targets = {str(path) for path in request.targets}
         self.sources: dict[str, SourceFile] = {}
-        self._failures: dict[str, str] = {}
+        self._unreadable: dict[str, str] = {}
+        self._crashes: dict[str, str] = {}
+        self._consulted: set[str] = set()
         self._cache = Cache(request.cache_dir)
         self._index = self._cache.read_index()
         self._edited: set[str] = set()
         self._is_index_stale = False
         self._trees: dict[str, bytes | None] = {}
         self._units: list[tuple[str, Unit]] = []
+        self._stored: dict[str, list[Unit]] = {}
+        self._renewed: set[str] = set()
         for path in dict.fromkeys([*request.targets, *request.context]):
-            try:
-                source = load(path, request.contents[path] if path in request.contents else read(path))
-            except SourceError as error:
-                self._failures[str(path)] = str(error)
-                continue
+            source = self._load(path)
             if not is_generated(str(path), source.code):
                 self._adopt(source)
         self.library = self._survey()
+
+    def _load(self, path: Path) -> SourceFile:
+        data = b""
+        try:
+            data = self.request.contents[path] if path in self.request.contents else read(path)
+            return load(path, data)
+        except SourceError as error:
+            self._unreadable[str(path)], self._trees[str(path)] = str(error), None
+            # What can be made out still shows which files it imports. The NUL sets it apart from any real source.
+            return SourceFile(path, data, data.decode(errors="replace").replace("\0", "") + "\n\0")
 
     def update(self, sources: Sequence[SourceFile]) -> dict[str, str]:
         """Continue with edited files, if they all parse. Otherwise change nothing, and return the errors."""
@@ -79,11 +93,12 @@ class Project:
 
     def check(self) -> list[Report]:
         layout, surveys = self.library.layout, self._index.surveys
-        relevant = layout.with_importers(path for path in self.sources if surveys[path].mentions_tensorflow)
-        groups = {layout.group_of(path) for path in self.targets & relevant}
-        near = layout.with_importers(
-            path for path in relevant if path in self.targets or layout.group_of(path) in groups
+        relevant = layout.with_importers(
+            path for path in self.sources if surveys[path].mentions_tensorflow or path in self._unreadable
         )
+        groups = {layout.group_of(path) for path in self.targets & relevant}
+        neighbours = [path for path in relevant if layout.group_of(path) in groups]
+        near = layout.with_importers([*self.targets, *neighbours]) & relevant
         self._analyse(near)
         # A save path's load may be in any file.
         if near != relevant and any(
@@ -96,21 +111,22 @@ class Project:
         return diagnose(findings, self.sources, self.request.keep)
 
     def result(self, reports: Sequence[Report]) -> CheckResult:
-        failures = [*self._failures.items(), *((path, self._index.surveys[path].error) for path in self.sources)]
-        failures += [(path, f"internal error: {crash}") for path, unit in self._units for crash in unit.crashes]
-        notices = {notice for _, unit in self._units for notice in unit.notices}
-        return CheckResult(
-            [report.diagnostic for report in reports],
-            len(self.targets),
-            self._in_targets(failures),
-            self._in_targets(notices),
+        layout, surveys = self.library.layout, self._index.surveys
+        refused = {path: error for path in self.sources if (error := self._unreadable.get(path, surveys[path].error))}
+        problems = {(path, error) for path, error in refused.items() if path in self.targets}
+        notices = {notice for _, unit in self._units for notice in unit.notices if notice[0] in self.targets}
+        notices.update(
+            (path, f"left out, so faults that it causes in the checked files are missed: {error}")
+            for path, error in refused.items()
+            if path in self._consulted and path not in self.targets
         )
-
-    def _in_targets(self, messages: Collection[tuple[str, str | None]]) -> list[Problem]:
-        return [
-            Problem(Path(path), text)
-            for path, text in sorted({(path, text) for path, text in messages if text and path in self.targets})
-        ]
+        notices.update((str(self.request.cache_dir), fault) for fault in self._cache.faults)
+        crashes = [*self._crashes.items(), *((path, crash) for path, unit in self._units for crash in unit.crashes)]
+        connected = layout.with_importers(self.targets) | layout.with_imported(self.targets) if crashes else set()
+        for path, crash in crashes:
+            (problems if path in connected else notices).add((path, f"internal error: {crash}"))
+        diagnostics = [report.diagnostic for report in reports]
+        return CheckResult(diagnostics, len(self.targets), _listed(problems), _listed(notices))
 
     def _adopt(self, source: SourceFile) -> Survey:
         path, code = str(source.path), source.code
@@ -135,34 +151,34 @@ class Project:
             settings = (path in on_keras2, path in assumed, traced)
             stamp = digest(surveys[path].digest + repr(settings).encode()) if any(settings) else surveys[path].digest
             entries[path] = Entry(source.code, surveys[path].digest, stamp, *settings)
-        return Library(layout, entries, self._trees, self._cache, request.keras_version, request.keras_ops)
+        context = digest(ascii((sorted(entries), request.keras_version, request.keras_ops)).encode())
+        return Library(layout, entries, self._trees, self._cache, request.keras_version, request.keras_ops, context)
 
     def _analyse(self, roots: set[str]) -> None:
         self._parse(roots)
         library, surveys = self.library, self._index.surveys
-        context = digest(
-            repr((sorted(self.sources), library.keras_version, library.keras_ops)).encode(errors="surrogatepass")
-        )
         groups = {
             path: library.layout.group_of(path)
             for path in sorted(roots)
-            if not surveys[path].error and path not in self._failures
+            if not surveys[path].error and path not in self._unreadable
         }
-        stored = {path: self._valid_units(path, context) for path in groups}
+        stored = {path: self._valid_units(path) for path in groups}
         known: dict[str, dict[str, tuple[Step, ...]]] = {group: {} for group in groups.values()}
         library.known_keys = known
         current: dict[str, Unit] = {}
         for _ in range(_MOST_KEY_ROUNDS):
             current = {path: kept for path in groups if (kept := _matching(stored[path], known[groups[path]]))}
             missing = {
-                path: self.sources[path].code for path in groups if path not in current and path not in self._failures
+                path: self.sources[path].code for path in groups if path not in current and path not in self._crashes
             }
             for path, unit in self._each("Analysing", library.analyse, missing):
                 if isinstance(unit, workers.Crash):
-                    self._failures[path] = f"internal error: the analysis failed on this file ({unit.cause})"
+                    self._crashes[path] = f"the analysis failed on this file ({unit.cause})"
                 else:
                     current[path], self._is_index_stale = unit, True
-                    stored[path] = [*stored[path][-_MOST_KEY_ROUNDS:], unit]
+                    self._stored[path] = [*self._stored[path], unit][-_MOST_STORED_UNITS:]
+                    self._renewed.add(path)
+                    stored[path].append(unit)
             news = [
                 (groups[path], key, steps)
                 for path, unit in sorted(current.items())
@@ -173,31 +189,32 @@ class Project:
                 known[group].setdefault(key, steps)
             if not news:
                 break
-        self._index.units.update({path: (context, units) for path, units in stored.items()})
         self._units = sorted(current.items())
 
-    def _valid_units(self, path: str, context: bytes) -> list[Unit]:
-        stored_context, units = self._index.units.get(path, (b"", []))
-        entries = self.library.entries
-        return [
+    def _valid_units(self, path: str) -> list[Unit]:
+        """Drop the outcomes that an edit has outdated. Those of runs with other settings stay for those runs."""
+        context, entries = self.library.context, self.library.entries
+        units = self._stored[path] if path in self._stored else self._cache.units_of(self._index, path)
+        self._stored[path] = [
             unit
             for unit in units
-            if stored_context == context and all(entries[read].stamp == stamp for read, stamp in unit.read.items())
+            if unit.context != context or all(entries[read].stamp == stamp for read, stamp in unit.read.items())
         ]
+        return [unit for unit in self._stored[path] if unit.context == context]
 
     def _parse(self, roots: set[str]) -> None:
         """Parse the roots and what they import, where that is new. Other targets only have their syntax checked."""
         surveys = self._index.surveys
-        needed = self.library.layout.with_imported(roots)
+        needed = self._consulted = self.library.layout.with_imported(roots)
         new = {
             path: self.sources[path].code
-            for path in needed | (self.targets & self.sources.keys())
+            for path in (needed | (self.targets & self.sources.keys())) - self._unreadable.keys()
             if not (surveys[path].is_parsed if path in needed else surveys[path].is_checked)
         }
         for path, tree in self._each("Parsing", partial(_parse, new, needed), new):
             survey, self._is_index_stale = surveys[path], True
             if isinstance(tree, workers.Crash):
-                self._failures[path], self._trees[path] = f"internal error: parsing failed ({tree.cause})", None
+                self._crashes[path], self._trees[path] = f"parsing failed ({tree.cause})", None
                 continue
             survey.is_checked, survey.is_parsed = True, path in needed
             if isinstance(tree, str):
@@ -222,7 +239,11 @@ class Project:
 
     def _save_index(self) -> None:
         index = self._index
-        present = {path for path in index.surveys if path in self.sources or os.path.exists(path)}
+        # MessagePack holds no file name that is not UTF-8. Such a file, and what reads it, is analysed in every run.
+        for path in self._renewed:
+            with suppress(UnicodeEncodeError):
+                index.units[path] = msgspec.msgpack.encode(self._stored[path])
+        present = {it for it in index.surveys if it.isprintable() and (it in self.sources or os.path.exists(it))}
         surveys = {path: survey for path, survey in index.surveys.items() if path in present}
         self._cache.write_index(Index(surveys, {path: units for path, units in index.units.items() if path in present}))
 
@@ -258,6 +279,10 @@ def _matching(units: Sequence[Unit], known: Keys) -> Unit | None:
         ),
         None,
     )
+
+
+def _listed(messages: Collection[tuple[str, str]]) -> list[Problem]:
+    return [Problem(Path(path), text) for path, text in sorted(messages)]
 
 
 def _on_keras2(layout: Layout, setters: Sequence[str]) -> set[str]:

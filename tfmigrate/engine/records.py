@@ -35,6 +35,8 @@ class Survey(Struct, array_like=True):
 class Unit(Struct, array_like=True):
     """The outcome of analysing one root module. It holds for as long as all that it read is unchanged."""
 
+    context: bytes
+    """A digest of the settings and the list of files."""
     read: dict[str, bytes]
     """Each file that it read, with the stamp that the file had."""
     asked_keys: frozenset[str]
@@ -52,5 +54,5 @@ class Unit(Struct, array_like=True):
 
 class Index(Struct, array_like=True):
     surveys: dict[str, Survey] = {}
-    units: dict[str, tuple[bytes, list[Unit]]] = {}
-    """By root: a digest of the settings and the list of files, and its outcome for each set of known keys."""
+    units: dict[str, bytes] = {}
+    """By root: its latest outcomes, as an encoded list. Each is decoded on its own, when it is needed."""

@@ -56,6 +56,8 @@ class Library(Struct):
     cache: Cache
     keras_version: int
     keras_ops: bool
+    context: bytes
+    """A digest of what every analysis depends on: the settings and the list of files."""
     known_keys: Mapping[str, Keys] = {}
     """By group of files."""
     _modules: dict[str, Module | None] = {}
@@ -106,6 +108,7 @@ class Library(Struct):
                 except Exception as error:
                     crashes.append(f"rule {rule.code} failed on this file ({workers.describe(error)})")
         return Unit(
+            self.context,
             self._read,
             frozenset(run.asked_keys),
             {key: known[key] for key in run.asked_keys if key in known},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
 from typing import Protocol
 
 from msgspec import Struct
@@ -38,13 +39,22 @@ class Edit(Struct, frozen=True, array_like=True):
         return other.start < self.end and self.start < other.end
 
 
+class Generality(IntEnum):
+    """For how many of the ways in which its line may run a fix is right."""
+
+    NARROW = 0
+    WIDE = 1
+    WIDER = 2
+    WIDEST = 3
+
+
 class Fix(Struct, frozen=True, array_like=True):
     title: str
     edits: tuple[Edit, ...]
     caveat: str | None = None
     """What an unsafe fix may change, or what is left to watch after a safe one."""
     is_unsafe: bool = False
-    generality: int = 0
+    generality: Generality = Generality.NARROW
     """Where the same line runs in several ways and they ask for different fixes, the most general one is taken."""
     definitions: tuple[tuple[str, str], ...] = ()
     """Functions to add to the file, by name; see `tfmigrate.fixes.edits.defined`."""

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-import msgspec
-
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Operand:
     rank: int | None = None
 
 
-class Parameter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Parameter(tables.Row):
     name: str
     takes: list[str]
     keras: str = ""
@@ -39,21 +37,21 @@ class Parameter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     default: str = ""
 
 
-class Row(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Row(tables.Row):
     call: str
     signature: str
     aliases: list[str] = []
     dtypes: list[str] = []
 
 
-class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Table(tables.Row):
     ops: dict[str, Row]
     signatures: dict[str, list[Parameter]]
 
 
 @cache
 def load_table() -> Table:
-    return msgspec.convert(table("keras_ops"), Table)
+    return tables.load("keras_ops", Table)
 
 
 @cache

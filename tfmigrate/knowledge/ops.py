@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from functools import cache
 
-from tfmigrate.knowledge.tables import names
+from tfmigrate.knowledge import tables
 
 _BACKEND = "keras.backend."
 _TENSOR_CLASSES = ("tf.SparseTensor", "tf.RaggedTensor.from_", "tf.raw_ops.")
-
-
-def group(name: str) -> frozenset[str]:
-    return names("ops", name, prefix="tf.")
 
 
 @cache
@@ -19,23 +15,25 @@ def is_op(name: str) -> bool:
     """Whether the function computes on tensors with TensorFlow, and so cannot take a KerasTensor."""
     namespace, _, last = name.rpartition(".")
     if namespace == "keras.backend":
-        return last[0].islower() and last not in names("ops", "backend", "not_ops")
+        return last[0].islower() and last not in tables.ops().backend.not_ops
     if namespace == "keras.activations":
-        return last in names("ops", "activations", "raw")
-    if name.startswith(_TENSOR_CLASSES) or name in group("other_ops"):
+        return last in tables.ops().raw_activations
+    if name.startswith(_TENSOR_CLASSES) or name in tables.ops().other_ops:
         return True
-    is_op_namespace = namespace == "tf" or namespace in group("namespaces")
-    return is_op_namespace and last[0].islower() and name not in group("not_ops")
+    is_op_namespace = namespace == "tf" or namespace in tables.ops().namespaces
+    return is_op_namespace and last[0].islower() and name not in tables.ops().not_ops
 
 
 def is_wrappable(name: str) -> bool:
-    return name not in group("not_wrappable") and name not in names("ops", "backend", "not_wrappable", prefix=_BACKEND)
+    return (
+        name not in tables.ops().not_wrappable and name.removeprefix(_BACKEND) not in tables.ops().backend.not_wrappable
+    )
 
 
 @cache
 def modelled_as(name: str) -> str:
     """The TensorFlow op whose arguments and result this function shares."""
     last = name.removeprefix(_BACKEND)
-    if last in names("ops", "backend", "same_as"):
+    if last in tables.ops().backend.same_as:
         return f"tf.{last}"
-    return f"tf.reduce_{last}" if last in names("ops", "backend", "reductions") else name
+    return f"tf.reduce_{last}" if last in tables.ops().backend.reductions else name

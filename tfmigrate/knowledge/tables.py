@@ -1,24 +1,187 @@
-"""Load the tables in this folder."""
+"""The tables in this folder, each decoded into its type on first use. A table's comments explain its fields."""
 
 from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
+T = TypeVar("T")
+
+
+class Words(frozenset[str]):
+    """Names that a table holds as one string."""
+
+
+class TensorFlowNames(frozenset[str]):
+    """As `Words`, written without their leading `tf.`."""
+
+
+class Pairs(dict[str, str]):
+    """A mapping that a table holds as one string of `KEY>VALUE` words."""
+
+
+def _from_words(kind: type, text: str) -> object:
+    if kind is Pairs:
+        return Pairs(word.partition(">")[::2] for word in text.split())
+    return kind("tf." * (kind is TensorFlowNames) + word for word in text.split())
+
+
+def load(name: str, kind: type[T]) -> T:
+    return msgspec.toml.decode(Path(__file__).with_name(f"{name}.toml").read_bytes(), type=kind, dec_hook=_from_words)
+
+
+class Row(msgspec.Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Decoder(Row):
+    parameter: str
+    dtype: str | None = None
+    rank: int | None = None
+    dtype_position: int | None = None
+
+
+class Backend(Row):
+    not_ops: Words
+    not_wrappable: Words
+    same_as: Words
+    reductions: Words
+
+
+class Ops(Row):
+    namespaces: TensorFlowNames
+    not_ops: TensorFlowNames
+    other_ops: TensorFlowNames
+    not_wrappable: TensorFlowNames
+    elementwise: TensorFlowNames
+    broadcasting: TensorFlowNames
+    comparisons: TensorFlowNames
+    reductions: TensorFlowNames
+    same_dtype: TensorFlowNames
+    single: TensorFlowNames
+    raw_activations: Words
+    axis_positions: dict[str, int]
+    scalar_only: dict[str, Decoder]
+    aliases: dict[str, str]
+    internal_modules: dict[str, str]
+    backend: Backend
+
 
 @cache
-def table(name: str) -> dict[str, Any]:
-    """The contents of `NAME.toml` in this folder, read on first use."""
-    return msgspec.toml.decode(Path(__file__).with_name(f"{name}.toml").read_bytes(), type=dict[str, Any])
+def ops() -> Ops:
+    return load("ops", Ops)
 
 
 @cache
-def names(name: str, *keys: str, prefix: str = "") -> frozenset[str]:
-    """A group of names that a table holds as one string."""
-    group: Any = table(name)
-    for key in keys:
-        group = group[key]
-    return frozenset(prefix + word for word in group.split())
+def tensorflow_names() -> dict[str, Words]:
+    return load("tensorflow_names", dict[str, Words])
+
+
+class NumpyForms(Row):
+    widening: Words
+    floating: Words
+    forms: dict[str, str]
+
+
+@cache
+def numpy_forms() -> NumpyForms:
+    return load("numpy_forms", NumpyForms)
+
+
+class KerasChanges(Row):
+    moved: Pairs
+    removed: Words
+    import_only: Words
+    added: Words
+    reordered: Pairs
+
+
+class KerasPublic(Row):
+    both: dict[str, Words]
+    keras_only: dict[str, Words]
+    tf_only: dict[str, Words]
+    changes: KerasChanges
+
+
+@cache
+def keras_public() -> KerasPublic:
+    return load("keras_public", KerasPublic)
+
+
+class PrivateModules(Row):
+    keras2: Words
+    gone: Words
+    bundled: Words
+
+
+class PrivateNames(Row):
+    lost: Words
+    exported: Pairs
+    bundled: Words
+
+
+class KerasPrivate(Row):
+    modules: PrivateModules
+    names: PrivateNames
+
+
+@cache
+def keras_private() -> KerasPrivate:
+    return load("keras_private", KerasPrivate)
+
+
+class Bundled(Row):
+    working: Words
+    helpers: Words
+
+
+class AddonEquivalent(Row):
+    path: str
+    most_positional: int
+    arguments: dict[str, str] = {}
+
+
+class KerasSuccessors(Row):
+    modules: dict[str, str]
+    equivalents: dict[str, str]
+    advice: dict[str, str]
+    bundled: Bundled
+    addons: dict[str, AddonEquivalent]
+    addon_formulas: dict[str, Any]
+    addon_advice: dict[str, str]
+
+
+@cache
+def keras_successors() -> KerasSuccessors:
+    return load("keras_successors", KerasSuccessors)
+
+
+class RemovedArguments(Row):
+    of: str
+    example: str
+    drop: Words = Words()
+    unless: dict[str, str] = {}
+    rename: dict[str, str] = {}
+    by_position: dict[str, int] = {}
+    result_type: Words = Words()
+    advice: str = "remove it"
+    caveat: str | None = None
+
+    @property
+    def keywords(self) -> frozenset[str]:
+        return self.drop.union(self.result_type, self.unless, self.rename, self.by_position)
+
+
+class KerasArguments(Row):
+    removed: list[RemovedArguments]
+    defaults: dict[str, dict[str, tuple[int, str]]]
+    weights: dict[str, str]
+    attributes: dict[str, dict[str, str]]
+
+
+@cache
+def keras_arguments() -> KerasArguments:
+    return load("keras_arguments", KerasArguments)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tfmigrate.analysis.domain.facts import Fact
 from tfmigrate.analysis.domain.values import IN_GRAPH, Trail
-from tfmigrate.fixes.fix import Edit, Extent, Fix
+from tfmigrate.fixes.fix import Edit, Extent, Fix, Generality
 from tfmigrate.syntax import nodes
 
 _MOST_STEPS = 6
@@ -42,7 +42,7 @@ class Companion(Struct, frozen=True, array_like=True):
     link: str
     edits: tuple[Edit, ...] | None = None
     reason: str = ""
-    generality: int = 0
+    generality: Generality = Generality.NARROW
     code: str = ""
 
 

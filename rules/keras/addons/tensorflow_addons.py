@@ -27,7 +27,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts, SymbolUse
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -58,5 +58,5 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _advice(name: str) -> str:
-    known: dict[str, str] = table("keras_successors")["addon_advice"]
+    known = tables.keras_successors().addon_advice
     return next((text for key, text in known.items() if name.startswith(key)), "copy it into your project and port it")

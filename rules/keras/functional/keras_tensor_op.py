@@ -49,7 +49,7 @@ from tfmigrate.analysis.domain.values import (
     tensors_in,
 )
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.knowledge import ops
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -96,7 +96,9 @@ def _in_layer(call: Call) -> Fix | None:
     else:
         return None
     return Fix(
-        "run the op inside a layer", edits.surround(call.module, callee, f"{edits.AS_LAYER}(", ")"), generality=1
+        "run the op inside a layer",
+        edits.surround(call.module, callee, f"{edits.AS_LAYER}(", ")"),
+        generality=Generality.WIDE,
     )
 
 

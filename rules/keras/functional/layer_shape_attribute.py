@@ -32,7 +32,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import AttributeRead, Facts
 from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import Fix, Generality
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -66,7 +66,7 @@ def _fix(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> Fix:
             edits.insert(module, node.start, f"{edits.defined(name)}("),
             edits.replace_between(module, module.code.rindex(".", node.start, node.end), node.end, ")"),
         )
-        return Fix(title, changes, generality=1, definitions=((name, _HELPER.replace("END", end)),))
+        return Fix(title, changes, generality=Generality.WIDE, definitions=((name, _HELPER.replace("END", end)),))
     change = edits.replace(module, queries.name_in(node), f"{end}.shape")
     if re.compile(r"\[-?\d+\]").match(module.code, node.end):
         return Fix(title, (change,))

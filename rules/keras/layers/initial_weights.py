@@ -31,7 +31,7 @@ from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import TRUE, Items, is_none, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -90,7 +90,7 @@ def _fix(call: Call, layer: str, weights: Argument) -> Fix | None:
 
 
 def _weight_names(call: Call, layer: str) -> list[str] | None:
-    orders: dict[str, str] = table("keras_arguments")["weights"]
+    orders = tables.keras_arguments().weights
     names = next((order.split() for pattern, order in orders.items() if re.fullmatch(pattern, layer)), [])
     is_present = {it: truth(call.value(None, _SWITCHES.get(it, "")) or TRUE) for it in names}
     # Past the first two or three, positional arguments may be those switches.

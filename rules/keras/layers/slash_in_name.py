@@ -34,7 +34,7 @@ from tfmigrate.analysis.domain.naming import role_of
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.analysis.domain.values import Const, Python, options
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding, site_link
 from tfmigrate.lint.registry import rule
@@ -112,7 +112,7 @@ def _fix(call: Call, argument: Argument, slashed: list[Const]) -> Fix | None:
     changes = [edit for it in texts if module.text(it) != "None" for edit in _replacing(module, it)]
     if type(value) in (nodes.Name, nodes.Attribute) and call.method != "get_layer":  # others may pass None
         changes = [edits.insert(module, value.end, f" and {module.text(value)}{_REPLACED}")]
-    return Fix("replace / by _", tuple(changes), _CAVEAT, True, generality=1)
+    return Fix("replace / by _", tuple(changes), _CAVEAT, True, generality=Generality.WIDE)
 
 
 def _is_only_name(call: Call, argument: nodes.Argument, module: Module, literal: nodes.Node) -> bool:

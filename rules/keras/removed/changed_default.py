@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -35,7 +35,7 @@ from tfmigrate.lint.registry import rule
 
 @rule("TFM181", "changed-default")
 def check(facts: Facts) -> Iterator[Finding]:
-    defaults = table("keras_arguments")["defaults"]
+    defaults = tables.keras_arguments().defaults
     for name, call in queries.functions(facts, *defaults):
         left_out = {
             keyword: value

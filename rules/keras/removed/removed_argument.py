@@ -28,21 +28,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.values import Const
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
+from tfmigrate.knowledge.tables import RemovedArguments
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding, veto
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 from ...shared import signatures
-
-Entry = dict[str, Any]
 
 
 @rule(
@@ -55,7 +53,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         for argument in call.arguments:
             if argument.keyword not in _entries():
                 continue
-            entry = next((it for it in _entries()[argument.keyword] if re.fullmatch(it["of"], name)), None)
+            entry = next((it for it in _entries()[argument.keyword] if re.fullmatch(it.of, name)), None)
             site, written = queries.where_written(call, argument)
             at = written.node or site.node
             if entry:
@@ -65,31 +63,30 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     at=at,
                     is_certain=queries.is_proven(call) or not call.method,
                     fix=None if site.is_indirect and not site.method else _fix(site, written, entry),
-                    advice=entry.get("advice", "remove it"),
+                    advice=entry.advice,
                 )
             elif signatures.has_variable_callee(call, name):
                 yield veto(site, "the line also calls something that takes this argument", at)
 
 
 @cache
-def _entries() -> dict[str, list[Entry]]:
-    by_keyword: dict[str, list[Entry]] = {}
-    for entry in table("keras_arguments")["removed"]:
-        words = f"{entry.get('drop', '')} {entry.get('result_type', '')}".split()
-        for keyword in (*words, *entry.get("unless", ()), *entry.get("rename", ()), *entry.get("by_position", ())):
+def _entries() -> dict[str, list[RemovedArguments]]:
+    by_keyword: dict[str, list[RemovedArguments]] = {}
+    for entry in tables.keras_arguments().removed:
+        for keyword in entry.keywords:
             by_keyword.setdefault(keyword, []).append(entry)
     return by_keyword
 
 
-def _is_droppable(argument: Argument, entry: Entry) -> bool:
-    is_default = type(argument.value) is Const and repr(argument.value.value) == entry.get("unless", {}).get(
-        argument.keyword
+def _is_droppable(argument: Argument, entry: RemovedArguments) -> bool:
+    is_default = type(argument.value) is Const and repr(argument.value.value) == entry.unless.get(
+        argument.keyword or ""
     )
-    return is_default or argument.keyword in entry.get("drop", "").split()
+    return is_default or argument.keyword in entry.drop
 
 
-def _fix(call: Call, argument: Argument, entry: Entry) -> Fix | None:
-    module, syntax, node, keyword = call.module, call.syntax, argument.node, argument.keyword
+def _fix(call: Call, argument: Argument, entry: RemovedArguments) -> Fix | None:
+    module, syntax, node, keyword = call.module, call.syntax, argument.node, argument.keyword or ""
     if syntax is None:
         return None
     if _is_droppable(argument, entry):
@@ -100,25 +97,25 @@ def _fix(call: Call, argument: Argument, entry: Entry) -> Fix | None:
             if node
             else _filtered(call, syntax, entry)
         )
-        return Fix("remove it", tuple(changes), entry.get("caveat")) if changes else None
+        return Fix("remove it", tuple(changes), entry.caveat) if changes else None
     if node is None:
         return None
-    if renamed := entry.get("rename", {}).get(keyword):
+    if renamed := entry.rename.get(keyword):
         return Fix(f"write {renamed}=", (edits.replace(module, queries.keyword_in(node), renamed),))
-    position = entry.get("by_position", {}).get(keyword)
+    position = entry.by_position.get(keyword)
     if position == syntax.arguments.index(node) == len(call.positional):
         prefix = re.compile(r"\w+\s*=\s*").match(module.code, node.start)
         return Fix("pass it by position", (edits.replace_between(module, *prefix.span(), ""),)) if prefix else None
-    if keyword == entry.get("result_type"):
+    if keyword in entry.result_type:
         cast = edits.insert(module, syntax.end, f".astype({module.text(node.value)})")
         return Fix("cast the result", (*edits.remove_arguments(module, syntax, [node]), cast))
     return None
 
 
-def _filtered(call: Call, syntax: nodes.Call, entry: Entry) -> list[Edit]:
+def _filtered(call: Call, syntax: nodes.Call, entry: RemovedArguments) -> list[Edit]:
     """Leave the keywords out of a `**` mapping, which other calls may need whole."""
     spread = [argument.value for argument in syntax.arguments if argument.star == "**"]
-    dropped = [keyword for keyword in entry.get("drop", "").split() if keyword in call.keywords]
+    dropped = [keyword for keyword in sorted(entry.drop) if keyword in call.keywords]
     if len(spread) != 1 or not edits.is_atom(spread[0]) or not dropped:
         return []
     listed = ", ".join(f'"{keyword}"' for keyword in dropped)

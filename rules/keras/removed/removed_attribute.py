@@ -32,7 +32,7 @@ from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Facts
 from tfmigrate.analysis.domain.values import Instance, is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -68,7 +68,7 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 @cache
 def _by_role(role: str) -> dict[str, str]:
-    attributes: dict[str, dict[str, str]] = table("keras_arguments")["attributes"]
+    attributes = tables.keras_arguments().attributes
     return (attributes["layer"] if role == "model" else {}) | attributes.get(role, {})
 
 

@@ -11,7 +11,7 @@ from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.analysis.domain.values import Const, Python, Value, constant, options
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, site_link
 from tfmigrate.syntax import nodes
@@ -191,4 +191,4 @@ def split(call: Call, fix: Fix) -> tuple[Fix, list[Companion]]:
     if not is_called and all(len(options(value)) == 1 for value in call.values):
         return fix, []
     link = site_link(call.module.path, (call.node.start, call.node.end))
-    return Fix(fix.title, (), fix.caveat, fix.is_unsafe, generality=1), [Companion(link, fix.edits)]
+    return Fix(fix.title, (), fix.caveat, fix.is_unsafe, generality=Generality.WIDE), [Companion(link, fix.edits)]

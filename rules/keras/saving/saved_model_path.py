@@ -36,7 +36,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.registry import rule
@@ -81,7 +81,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 fix, companions = _paths.split(call, fix)
                 yield from companions
         if fix and is_served:
-            fix = Fix(fix.title, fix.edits, fix.caveat, fix.is_unsafe, generality=2)
+            fix = Fix(fix.title, fix.edits, fix.caveat, fix.is_unsafe, generality=Generality.WIDER)
         yield finding(call, "Keras 3 saves a model only to a .keras or .h5 file", fix=fix, advice=_ADVICE, link=link)
 
     for path in (*loads, *_paths.file_mentions(facts)):

@@ -6,7 +6,7 @@ import re
 from functools import cache
 
 from tfmigrate.analysis.domain.values import Role, Symbol
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 
 _KERAS = re.compile(
     r"(?:tensorflow(?:\._api\.v2)?(?:\.v2|\.compat\.v[12]|\.python)*\.keras|tf_keras|keras)"
@@ -42,7 +42,7 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
     if found := _KERAS_SHORTCUT.match(path):
         return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
     if found := _INTERNAL_OP.fullmatch(path):
-        namespace = table("ops")["internal_modules"].get(found[1])
+        namespace = tables.ops().internal_modules.get(found[1])
         return Symbol(path, _tensorflow_name(f"{namespace}.{found[2]}") if namespace else path)
     if found := _TENSORFLOW.match(path):
         return Symbol(path, _tensorflow_name("tf" + path[found.end() :]))
@@ -52,7 +52,7 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
 
 def _tensorflow_name(name: str) -> str:
     name = name.replace("tf.math.", "tf.").replace("tf.dtypes.", "tf.")
-    return str(table("ops")["aliases"].get(name, name))
+    return tables.ops().aliases.get(name, name)
 
 
 def _keras_name(rest: str) -> str:

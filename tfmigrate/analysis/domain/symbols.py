@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from tfmigrate.analysis.domain.values import Symbol
-from tfmigrate.knowledge.tables import names, table
+from tfmigrate.knowledge import tables
 
 KERAS, TF_KERAS, BUNDLED = "keras", "tensorflow.keras", "tensorflow.python.keras"
 _PATH = re.compile(
@@ -30,16 +30,10 @@ class Loss(NamedTuple):
 
 
 @cache
-def pairs(name: str, *keys: str) -> dict[str, str]:
-    """A mapping that a table holds as one string of `KEY>VALUE` words."""
-    return {key: value for key, _, value in (word.partition(">") for word in names(name, *keys))}
-
-
-@cache
 def _members(root: str, namespace: str) -> frozenset[str]:
-    public = table("keras_public")
-    own = public["keras_only" if root == KERAS else "tf_only"]
-    return frozenset(f"{public['both'].get(namespace, '')} {own.get(namespace, '')}".split())
+    public = tables.keras_public()
+    own = public.keras_only if root == KERAS else public.tf_only
+    return frozenset((*public.both.get(namespace, ()), *own.get(namespace, ())))
 
 
 def _absent_part(root: str, name: str) -> str | None:
@@ -66,7 +60,7 @@ def _public(root: str, name: str) -> str | None:
         return _dotted(root, name)
     parts = name.split(".")
     for count in range(len(parts), 0, -1):
-        if moved := pairs("keras_public", "changes", "moved").get(_dotted(root, *parts[:count])):
+        if moved := tables.keras_public().changes.moved.get(_dotted(root, *parts[:count])):
             return _dotted(moved, *parts[count:]) if is_present(_dotted(moved, *parts[count:])) else None
     return _dotted(TF_KERAS, name) if _absent_part(TF_KERAS, name) is None else None
 
@@ -84,9 +78,9 @@ def is_namespace(path: str) -> bool:
 
 def _is_old_module(name: str) -> bool:
     return (
-        name in table("keras_successors")["modules"]
-        or name in names("keras_private", "modules", "keras2")
-        or (name.endswith(("experimental", "preprocessing")) and name in names("keras_public", "changes", "removed"))
+        name in tables.keras_successors().modules
+        or name in tables.keras_private().modules.keras2
+        or (name.endswith(("experimental", "preprocessing")) and name in tables.keras_public().changes.removed)
     )
 
 
@@ -94,17 +88,17 @@ def _successor(root: str, name: str) -> str | None:
     """Find a name by leaving out the private modules on its path: `layers.core.dense.Dense` is `layers.Dense`."""
     if found := _public(root, name):
         return found
-    parts, successors = name.split("."), table("keras_successors")
+    parts, successors = name.split("."), tables.keras_successors()
     count = next((index for index, part in enumerate(parts) if part[0].isupper()), len(parts) - 1)
     modules, member, attributes = parts[:count], parts[count], parts[count + 1 :]
-    home = successors["modules"].get(parts[0], parts[0])
+    home = successors.modules.get(parts[0], parts[0])
     is_module = _is_old_module(name) and not (len(parts) > 2 and _public(root, _dotted(home, member)))
     if is_module:
-        return _public(root, successors["modules"].get(name) or home) if name.count(".") or home != name else None
+        return _public(root, successors.modules.get(name) or home) if name.count(".") or home != name else None
     candidates = [
         *(_dotted(*modules[:length], member) for length in range(len(modules) - 1, 0, -1)),
-        successors["equivalents"].get(f"{parts[0]}.{member}") or successors["equivalents"].get(f"{home}.{member}"),
-        pairs("keras_private", "names", "exported").get(f"{parts[0]}.{member}"),
+        successors.equivalents.get(f"{parts[0]}.{member}") or successors.equivalents.get(f"{home}.{member}"),
+        tables.keras_private().names.exported.get(f"{parts[0]}.{member}"),
         f"{home}.{member}" if modules else None,
         f"utils.{member}" if parts[0] in ("engine", "preprocessing") else None,
     ]
@@ -118,21 +112,21 @@ def _successor(root: str, name: str) -> str | None:
 def bundled_helper(name: str) -> str | None:
     """The copy that TensorFlow still ships of a private utility of Keras 2."""
     parts = name.split(".")
-    is_helper = len(parts) == 3 and parts[1] in names("keras_successors", "bundled", "helpers")
-    return f"{BUNDLED}.{name}" if is_helper and name in names("keras_private", "names", "bundled") else None
+    is_helper = len(parts) == 3 and parts[1] in tables.keras_successors().bundled.helpers
+    return f"{BUNDLED}.{name}" if is_helper and name in tables.keras_private().names.bundled else None
 
 
 def advice_for(name: str) -> str | None:
     parts = name.split(".")
     spellings = (name, f"{parts[0]}.{parts[-1]}")
-    advice: dict[str, str] = table("keras_successors")["advice"]
+    advice = tables.keras_successors().advice
     return next((text for key, text in advice.items() if any(it.startswith(key) for it in spellings)), None)
 
 
 def _was_there(name: str, absent: str) -> bool:
     """Whether Keras 2 had it. Other unknown names may be those of a Keras newer than the tables."""
     return (
-        absent in names("keras_public", "changes", "removed")
+        absent in tables.keras_public().changes.removed
         or not all(_absent_part(root, absent) for root in (KERAS, TF_KERAS))
         or _is_old_module(absent)
         or advice_for(name) is not None
@@ -145,19 +139,15 @@ def _fails_in_source(name: str) -> bool:
     beginnings = {".".join(parts[:count]) for count in range(1, len(parts) + 1)}
     is_backend_function = len(parts) == 2 and parts[0] == "backend" and _absent_part(KERAS, name) is not None
     return bool(
-        beginnings & names("keras_private", "modules", "gone") or beginnings & names("keras_private", "names", "lost")
+        beginnings & tables.keras_private().modules.gone or beginnings & tables.keras_private().names.lost
     ) and (parts[0] != "backend" or is_backend_function)
 
 
 def _fails_in_bundle(name: str) -> bool:
     parts = name.split(".")
-    if parts[0] not in names("keras_successors", "bundled", "working"):
+    if parts[0] not in tables.keras_successors().bundled.working:
         return True
-    return (
-        len(parts) > 2
-        and parts[0] == "utils"
-        and ".".join(parts[:2]) not in names("keras_private", "modules", "bundled")
-    )
+    return len(parts) > 2 and parts[0] == "utils" and ".".join(parts[:2]) not in tables.keras_private().modules.bundled
 
 
 @cache
@@ -175,14 +165,14 @@ def loss_of(path: str, is_imported: bool = False) -> Loss | None:
     elif found["old_tf"] or found["api"] or (found["compat"] and is_imported and name):
         fails = True
     elif absent := _absent_part(root, name):
-        is_importable = is_imported and found["tf"] and absent in names("keras_public", "changes", "import_only")
+        is_importable = is_imported and found["tf"] and absent in tables.keras_public().changes.import_only
         fails = not is_importable and (_was_there(name, absent) or _successor(root, name) is not None)
     else:
         # Keras 3 has a namespace of that name, with other contents.
         fails = name.startswith("wrappers.scikit_learn")
     if not fails:
         return None
-    public_name = pairs("keras_private", "names", "exported").get(name, name) if found["src"] else name
+    public_name = tables.keras_private().names.exported.get(name, name) if found["src"] else name
     return Loss(name, _successor(root, public_name))
 
 
@@ -202,7 +192,7 @@ def exports(namespace: str, name: str) -> bool:
     if any(name in _members(root, inside) for root in (KERAS, TF_KERAS)):
         return True
     if _members(TF_KERAS, inside):
-        return _dotted(inside, name) in names("keras_public", "changes", "removed")
+        return _dotted(inside, name) in tables.keras_public().changes.removed
     lost = loss_of(f"{namespace}.{name}")
     return bool(lost and lost.successor and not is_namespace(lost.successor))
 
@@ -210,7 +200,7 @@ def exports(namespace: str, name: str) -> bool:
 def has_attribute(owner: Symbol, name: str) -> bool | None:
     """What `hasattr` says of a Keras or TensorFlow symbol, or None if that is not known."""
     found = _PATH.fullmatch(owner.path)
-    if owner.name == "keras" and name in names("keras_public", "changes", "added"):
+    if owner.name == "keras" and name in tables.keras_public().changes.added:
         return not owner.is_keras2
     if owner.is_keras2 or not found or not (found["keras"] or found["tf"]):
         return None

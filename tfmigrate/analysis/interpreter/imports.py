@@ -14,7 +14,7 @@ from tfmigrate.analysis.domain.naming import WRAPPER_MODULE, WRAPPERS, symbol
 from tfmigrate.analysis.domain.state import EAGER, Frame, Module, Run, Scope
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
 from tfmigrate.analysis.interpreter import functions, statements
-from tfmigrate.knowledge.tables import names, table
+from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
 _BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
@@ -173,7 +173,7 @@ def from_stars(frame: Frame, scope: Scope, name: str, depth: int = 0) -> Value |
 
 def _exports(namespace: str, name: str) -> bool:
     if namespace.partition(".")[0] == "tf":
-        return namespace in table("tensorflow_names") and name in names("tensorflow_names", namespace)
+        return name in tables.tensorflow_names().get(namespace, ())
     return symbols.exports(namespace, name)
 
 

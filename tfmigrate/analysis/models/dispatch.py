@@ -32,7 +32,6 @@ from tfmigrate.analysis.models.keras import keras_calls, keras_objects
 from tfmigrate.analysis.models.numpy import arrays, random_draws
 from tfmigrate.analysis.models.python import builtin_functions, containers, string_functions, version_functions
 from tfmigrate.analysis.models.tensorflow import (
-    computing_ops,
     control_flow,
     datasets,
     making_ops,
@@ -48,7 +47,6 @@ from tfmigrate.syntax import nodes
 _REGISTERED = (
     builtin_functions,
     version_functions,
-    computing_ops,
     control_flow,
     making_ops,
     selecting_ops,

@@ -26,12 +26,11 @@ def handles(*names: str) -> Callable[[Handler], Handler]:
 # An op's model fills in its result. It may return another value in its place.
 Model: TypeAlias = Callable[[Frame, Call, Tensor], Value | None]
 MODELS: dict[str, Model] = {}
-GROUP_MODELS: dict[str, Model] = {}
 
 
-def models(*ops: str, register: dict[str, Model] = MODELS) -> Callable[[Model], Model]:
+def models(*ops: str) -> Callable[[Model], Model]:
     def add(model: Model) -> Model:
-        register.update(dict.fromkeys(ops, model))
+        MODELS.update(dict.fromkeys(ops, model))
         return model
 
     return add

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from functools import reduce
 
+from tensorflow.keras import Model
+
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.shapes import SCALAR, Dim, broadcast
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import Tensor, constant, integer, is_none, tensors_in
-from tfmigrate.analysis.models.handlers import GROUP_MODELS, models
+from tfmigrate.analysis.models.handlers import models
 from tfmigrate.analysis.models.tensorflow.op_arguments import given_dtype, like, operand_of
-from tfmigrate.knowledge.tables import names
+from tfmigrate.knowledge import tables
 
 
-@models("elementwise", register=GROUP_MODELS)
+def model_of_group(name: str) -> Model | None:
+    ops = tables.ops()
+    groups: list[tuple[frozenset[str], Model]] = [
+        (ops.elementwise, _elementwise),
+        (ops.broadcasting | ops.comparisons, _broadcasting),
+        (ops.reductions, _reduction),
+        (ops.same_dtype, _same_dtype),
+        (ops.single, _single),
+    ]
+    return next((model for names, model in groups if name in names), None)
+
+
 def _elementwise(frame: Frame, call: Call, result: Tensor) -> None:
     source = operand_of(call)
     result.known_shape = like(result, source)
@@ -25,20 +38,18 @@ def _elementwise(frame: Frame, call: Call, result: Tensor) -> None:
             result.content, result.may_be_nest = source.content, source.may_be_nest
 
 
-@models("broadcasting", "comparisons", register=GROUP_MODELS)
 def _broadcasting(frame: Frame, call: Call, result: Tensor) -> None:
     values = call.values[:2]
     operands = [value for value in values if type(value) is Tensor]
     result.known_shape = reduce(broadcast, map(tensors.shape_of, values), SCALAR)
     result.batched_by = next((operand.batched_by for operand in operands if operand.batched_by), None)
-    if call.name.replace("keras.backend", "tf") in names("ops", "comparisons", prefix="tf."):
+    if call.name.replace("keras.backend", "tf") in tables.ops().comparisons:
         result.dtype = "bool"
     elif dtype := next((operand.dtype for operand in operands if operand.dtype and not operand.stands_for), None):
         result.dtype = dtype if tensors.is_float(dtype) or "div" not in call.name else None
     result.is_readable = None if call.name in ("tf.maximum", "tf.minimum") else False
 
 
-@models("reductions", register=GROUP_MODELS)
 def _reduction(frame: Frame, call: Call, result: Tensor) -> None:
     shape, axes = like(result, operand_of(call)), call.value(1, "axis")
     keeps = constant(call.value(2, "keepdims"), "unknown") if call.argument(2, "keepdims") else False
@@ -54,12 +65,10 @@ def _reduction(frame: Frame, call: Call, result: Tensor) -> None:
         result.known_shape = shape
 
 
-@models("same_dtype", register=GROUP_MODELS)
 def _same_dtype(frame: Frame, call: Call, result: Tensor) -> None:
     like(result, operand_of(call))
 
 
-@models("single", register=GROUP_MODELS)
 def _single(frame: Frame, call: Call, result: Tensor) -> None:
     result.is_readable = None
 

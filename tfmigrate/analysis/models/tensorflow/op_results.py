@@ -8,18 +8,17 @@ from tfmigrate.analysis.domain import building, tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import Kind, Tensor, Value, marks_of, tensors_in
-from tfmigrate.analysis.models.handlers import GROUP_MODELS, MODELS, Model
-from tfmigrate.analysis.models.tensorflow import records
+from tfmigrate.analysis.models.handlers import MODELS, Model
+from tfmigrate.analysis.models.tensorflow import computing_ops, records
+from tfmigrate.knowledge import tables
 from tfmigrate.knowledge.ops import modelled_as
-from tfmigrate.knowledge.tables import names, table
 
 
 @cache
 def _model_for(name: str) -> Model | None:
-    if name in table("ops")["scalar_only"] and name not in MODELS:
+    if name in tables.ops().scalar_only and name not in MODELS:
         return records.decoded
-    grouped = (model for group, model in GROUP_MODELS.items() if name in names("ops", group, prefix="tf."))
-    return MODELS.get(name) or next(grouped, None)
+    return MODELS.get(name) or computing_ops.model_of_group(name)
 
 
 def describe(frame: Frame, call: Call, name: str, result: Tensor) -> Value:

@@ -13,7 +13,7 @@ from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import ANY_KEY, UNKNOWN, Instance, Items, Table, Tensor, Value, constant, is_none
 from tfmigrate.analysis.models.handlers import models
 from tfmigrate.analysis.models.tensorflow.op_arguments import given_dtype
-from tfmigrate.knowledge.tables import table
+from tfmigrate.knowledge import tables
 
 
 def _features(frame: Frame, result: Tensor, specs: Value | None, outer: Shape | None) -> Value:
@@ -155,11 +155,11 @@ def to_sparse(frame: Frame, call: Call, ragged: Tensor) -> Tensor:
 
 
 def decoded(frame: Frame, call: Call, result: Tensor) -> None:
-    entry = table("ops")["scalar_only"][call.name]
-    result.dtype = given_dtype(call, entry.get("dtype_position"), entry.get("dtype"), "out_type", "output_type")
+    entry = tables.ops().scalar_only[call.name]
+    result.dtype = given_dtype(call, entry.dtype_position, entry.dtype, "out_type", "output_type")
     result.marks |= {call}
-    if "rank" in entry:
-        result.known_shape = Shape.of(*[None] * entry["rank"])
+    if entry.rank is not None:
+        result.known_shape = Shape.of(*[None] * entry.rank)
     elif call.name == "tf.io.decode_image":
         is_still = (
             constant(call.value(4, "expand_animations"), "unknown") if call.argument(4, "expand_animations") else True
