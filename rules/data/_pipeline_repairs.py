@@ -5,9 +5,10 @@ from __future__ import annotations
 from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import FALSE, Dataset, is_none, tensors_in
-from tfmigrate.fixes import edits
+from tfmigrate.fixes import edits, moves
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.text import gap_before, has_backslash, has_comment, has_own_lines, source, starts_line
 from tfmigrate.syntax import nodes
 
 from ..shared.graph_code import enclosing_function, uses_of
@@ -38,8 +39,8 @@ def method_part(step: Call) -> nodes.Node:
 
 def _link(step: Call) -> nodes.Node:
     """`.map(...)`, with its dot."""
-    part = method_part(step)
-    return nodes.Node(step.module.code.rindex(".", 0, part.start), part.end)
+    assert step.syntax is not None
+    return moves.link_of(step.module, step.syntax)
 
 
 def _subject(step: Call) -> nodes.Node | None:
@@ -71,7 +72,7 @@ def map_elements(facts: Facts, step: Call, dataset: Dataset, batch: Call, is_ran
 
 def _move_up(steps: list[Call]) -> list[Edit] | None:
     batch, step = steps[0], steps[-1]
-    module, code = step.module, step.module.code
+    module, statement = step.module, step.statement
     if any(it.frame is not step.frame or not _subject(it) for it in steps):
         return None
     if not all(_feeds_only(earlier, later) for earlier, later in zip(steps, steps[1:], strict=False)):
@@ -83,40 +84,17 @@ def _move_up(steps: list[Call]) -> list[Edit] | None:
     ):
         return None
 
-    target, moving = _link(batch), _link(step)
-    statement, subject = step.statement, _subject(step)
+    before = _link(batch).start
+    if not _is_own_statement(step):
+        return moves.move_link(module, statement, step.syntax, before)
     if (
-        _is_own_statement(step)
-        and _is_own_statement(batch)
-        and step.text(subject) == step.text(_subject(batch))
-        and edits.starts_line(code, batch.statement.start)
+        _is_own_statement(batch)
+        and nodes.outline(_subject(step)) == nodes.outline(_subject(batch))
+        and starts_line(module, batch.statement.start)
+        and has_own_lines(module, statement)
     ):
-        start, end = edits.line_start(code, statement.start), edits.line_end(code, statement.end)
-        if edits.starts_line(code, statement.start) and edits.ends_line(code, statement.end):
-            return [
-                edits.insert(module, edits.line_start(code, batch.statement.start), code[start:end] + "\n"),
-                edits.replace_between(module, start - 1, end, ""),
-            ]
-    text = step.text(moving)
-    if _is_own_statement(step) and subject is not None:
-        return [edits.insert(module, target.start, text), edits.remove_statement(module, statement)]
-    if (
-        edits.starts_line(code, moving.start)
-        and edits.starts_line(code, target.start)
-        and "\\" not in step.text(statement)
-    ):
-        start = edits.line_start(code, moving.start)
-        end = edits.line_end(code, moving.end) if edits.ends_line(code, moving.end) else moving.end
-        removal = (
-            edits.replace_between(module, start, end + 1, "")
-            if end != moving.end or code.startswith("\n", end)
-            else edits.replace_between(module, moving.start, end, "")
-        )
-        return [edits.insert(module, edits.line_start(code, target.start), code[start:end] + "\n"), removal]
-    assert subject is not None
-    gap = code[subject.end : moving.start]
-    start = subject.end if not gap.strip(" \t\n\\") else moving.start
-    return [edits.insert(module, target.start, text), edits.replace_between(module, start, moving.end, "")]
+        return moves.move_lines(module, statement, batch.statement.start)
+    return [edits.insert(module, before, source(module, _link(step))), edits.remove_statement(module, statement)]
 
 
 def _is_own_statement(step: Call) -> bool:
@@ -124,7 +102,7 @@ def _is_own_statement(step: Call) -> bool:
     statement, subject = step.statement, _subject(step)
     if type(statement) is not nodes.Assign or statement.value is not step.node or type(subject) is not nodes.Name:
         return False
-    return [step.text(target) for target in statement.targets] == [subject.id]
+    return [nodes.dotted(target) for target in statement.targets] == [subject.id]
 
 
 def _feeds_only(earlier: Call, later: Call) -> bool:
@@ -134,7 +112,7 @@ def _feeds_only(earlier: Call, later: Call) -> bool:
         return _is_unconditional(later)
     if type(subject) is not nodes.Name or type(first) is not nodes.Assign or first.value is not earlier.node:
         return False
-    if [earlier.text(target) for target in first.targets] != [subject.id] or not _is_unconditional(later):
+    if [nodes.dotted(target) for target in first.targets] != [subject.id] or not _is_unconditional(later):
         return False
     scope = enclosing_function(later)
     paths = [nodes.ancestors(scope, it.start, it.end) for it in (first, second)]
@@ -143,11 +121,11 @@ def _feeds_only(earlier: Call, later: Call) -> bool:
     ]
     if blocks[0] is None or blocks[0] is not blocks[1]:
         return False
-    is_rebound = type(second) is nodes.Assign and subject.id in map(later.text, second.targets)
+    is_rebound = type(second) is nodes.Assign and subject.id in map(nodes.dotted, second.targets)
     # A module's variable may be imported, so it must not keep the changed dataset.
     if not is_rebound and type(scope) is nodes.Tree:
         return False
-    for node, *outer in uses_of(scope, subject.id):
+    for node, *outer in uses_of(later, subject.id):
         is_nested = any(
             type(it) is nodes.Function and it is not scope and subject.id not in [p.name for p in it.parameters]
             for it in outer
@@ -191,13 +169,9 @@ def _rebatch(step: Call, batch: Call, between: list[Call]) -> Fix | None:
         or needed & _bound_between(step, batch.statement.start, step.statement.start)
     ):
         return None
-    arguments = ", drop_remainder=".join(map(step.text, repeated))
-    link, code = _link(step), step.module.code
-    gap = (
-        "\n" + edits.indentation(code, link.start)
-        if edits.starts_line(code, link.start) and "\\" not in step.text(step.statement)
-        else ""
-    )
+    arguments = ", drop_remainder=".join(source(step.module, it) for it in repeated)
+    link = _link(step)
+    gap = "" if has_backslash(step.module, step.statement) else gap_before(step.module, link.start, "")
     changes = edits.surround(step.module, link, f".unbatch(){gap}", f"{gap}.batch({arguments})")
     return Fix("unbatch, map and batch again", changes, generality=Generality.WIDE)
 
@@ -209,7 +183,12 @@ def _depth(step: Call) -> int:
 
 def _within_batches(step: Call) -> Fix | None:
     syntax, subject = step.syntax, _subject(step)
-    if not syntax or not subject or len(step.positional) != 1 or "#" in step.module.code[subject.end : syntax.opening]:
+    if (
+        not syntax
+        or not subject
+        or len(step.positional) != 1
+        or has_comment(step.module, nodes.Node(subject.end, syntax.opening))
+    ):
         return None
     name = "map_within_batches"
     end = subject.end if subject.start == syntax.start else _link(step).start

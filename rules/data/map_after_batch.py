@@ -42,6 +42,7 @@ from tfmigrate.analysis.domain.values import Dataset, Symbol, Tensor, constant, 
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.fixes.text import source
 from tfmigrate.knowledge import tables
 from tfmigrate.lint.findings import Companion, Finding, finding, veto
 from tfmigrate.lint.registry import rule
@@ -54,6 +55,7 @@ _UNEVEN = "If the decoded elements differ in size, batching them fails: use padd
 @rule(
     "TFM301",
     "map-after-batch",
+    keras=(2, 3),
     errors=[
         r"Shape must be rank 0 but is rank 1 for .*(Decode|ReadFile|ExtractJpeg|Substr)",
         "Input serialized must be a scalar",
@@ -185,9 +187,11 @@ def _around_decoders(facts: Facts, step: Call, inside: list[Call], decoders: lis
         if dtype is None or given is not decoder.arguments[0]:
             return None
         item = edits.fresh_name(module, "item")
-        rest = "".join(f", {decoder.text(argument)}" for argument in syntax.arguments[1:])
+        rest = "".join(f", {source(decoder.module, argument)}" for argument in syntax.arguments[1:])
         function = (
-            f"lambda {item}: {decoder.text(syntax.function)}({item}{rest})" if rest else decoder.text(syntax.function)
+            f"lambda {item}: {source(decoder.module, syntax.function)}({item}{rest})"
+            if rest
+            else source(decoder.module, syntax.function)
         )
         changes.append(edits.replace_between(module, syntax.start, given.node.value.start, f"{TF}.map_fn({function}, "))
         changes.append(

@@ -35,6 +35,7 @@ from tfmigrate.analysis.domain.values import Instance, Tensor, leaves, options, 
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.text import source
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -54,7 +55,7 @@ _CONVERSION = f'''def {_NAME}(sparse, name=None, row_splits_dtype={TF}.int64):
 '''
 
 
-@rule("TFM302", "ragged-from-sparse-rank", errors=[r"rank\(st_input\) must be 2"])
+@rule("TFM302", "ragged-from-sparse-rank", keras=(2, 3), errors=[r"rank\(st_input\) must be 2"])
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     calls = list(facts.calls_to("tf.RaggedTensor.from_sparse"))
     for call in calls:
@@ -75,7 +76,7 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
     parser = next(
         (mark for mark in sparse.marks if type(mark) is Call and mark.name == "tf.io.parse_sequence_example"), None
     )
-    if not syntax and not parser and call.text().endswith("from_sparse"):  # handed to Dataset.map
+    if not syntax and not parser and module.index.name_of(call.node) == "from_sparse":  # handed to Dataset.map
         return _converting(edits.replace(module, call.node, edits.defined(_NAME)))
     if not syntax or not given or not given.node or given is not call.arguments[0]:
         return None
@@ -91,8 +92,7 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
             "take its values", (*edits.unwrap(module, syntax, inner), edits.insert(module, syntax.end, ".values"))
         )
     changes = [edits.replace(module, syntax.function, edits.defined(_NAME))]
-    changes += [edits.replace_between(module, given.node.start, inner.start, "")] if given.keyword else []
-    return _converting(*changes)
+    return _converting(*changes, *edits.drop_keyword(module, given.node))
 
 
 def _converting(*changes: Edit) -> Fix:
@@ -115,7 +115,7 @@ def _ragged_feature(
     if any(read.base is sparse for read in facts.of(AttributeRead)):
         return None
     splits = call.argument(2, "row_splits_dtype")
-    dtype = call.text(splits.node.value) if splits and splits.node else f"{TF}.int64"
+    dtype = source(call.module, splits.node.value) if splits and splits.node else f"{TF}.int64"
     changes = (
         edits.replace(feature.module, feature.syntax.function, f"{TF}.io.RaggedFeature"),
         edits.add_argument(feature.module, feature.syntax, f"row_splits_dtype={dtype}"),

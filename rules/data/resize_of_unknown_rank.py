@@ -42,7 +42,7 @@ from tfmigrate.lint.registry import rule
 from ..shared.graph_code import is_really_symbolic
 
 
-@rule("TFM303", "resize-of-unknown-rank", errors=["'images' contains no shape"])
+@rule("TFM303", "resize-of-unknown-rank", keras=(2, 3), errors=["'images' contains no shape"])
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_to("tf.image.resize", "tf.image.resize_images"):
         image = call.value(0, "images", "image")

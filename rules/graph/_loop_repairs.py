@@ -13,6 +13,7 @@ from tfmigrate.analysis.domain.values import Items, Table, Tensor, Value
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit
+from tfmigrate.fixes.text import indentation, line_end, source, starts_line
 from tfmigrate.syntax import nodes
 
 Repair = Literal["reshape", "ensure", "relax"]
@@ -28,12 +29,12 @@ class Change(Struct, frozen=True):
     advice: str
 
 
-def _restoring(change: Change, source: str) -> tuple[str, str]:
-    """The op that restores a shape, and how it takes the shape of `source`."""
+def _restoring(change: Change, written: str) -> tuple[str, str]:
+    """The op that restores a shape, and how it takes the shape of `written`."""
     return (
-        (f"{TF}.reshape", f"{TF}.shape({source})")
+        (f"{TF}.reshape", f"{TF}.shape({written})")
         if change.repair == "reshape"
-        else (f"{TF}.ensure_shape", f"{source}.shape")
+        else (f"{TF}.ensure_shape", f"{written}.shape")
     )
 
 
@@ -48,7 +49,7 @@ def restore(loop: GraphLoop, change: Change) -> list[Edit] | None:
     if len(statements) == 1 and type(only) is nodes.Assign and [type(it) for it in only.targets] == [nodes.Name]:
         return list(edits.surround(module, only.value, f"{function}(", f", {shape})"))
     last = node.body[-1]
-    if not edits.starts_line(module.code, last.start) or any(
+    if not starts_line(module, last.start) or any(
         type(it) is nodes.Simple and it.keyword in ("break", "continue") for it in nodes.walk(node)
     ):
         return None
@@ -84,17 +85,17 @@ def _restore_in_body(change: Change) -> list[Edit] | None:
     return [*saved, *edits.surround(made.module, made.node, f"{function}(", f", {shape})")]
 
 
-def _relaxed(source: str, change: Change) -> str:
-    """The shape of `source` without the sizes that change. It holds for any caller's sizes."""
+def _relaxed(written: str, change: Change) -> str:
+    """The shape of `written` without the sizes that change. It holds for any caller's sizes."""
     shape, axes = change.variable.before.shape, change.axes
     if change.variable.after.is_rankless:
         return f"{TF}.TensorShape(None)"
     if shape.rank is not None:
-        sizes = ["None" if axis in axes else f"{source}.shape[{axis}]" for axis in range(shape.rank)]
+        sizes = ["None" if axis in axes else f"{written}.shape[{axis}]" for axis in range(shape.rank)]
     else:
         count = max(axes) + 1
-        sizes = ["None" if axis in axes else f"{source}.shape[{axis}]" for axis in range(count)]
-        sizes += [f"*{source}.shape[{count or ''}:{-1 if -1 in axes else ''}]", *["None"] * (-1 in axes)]
+        sizes = ["None" if axis in axes else f"{written}.shape[{axis}]" for axis in range(count)]
+        sizes += [f"*{written}.shape[{count or ''}:{-1 if -1 in axes else ''}]", *["None"] * (-1 in axes)]
     return f"{TF}.TensorShape([{', '.join(sizes)}])"
 
 
@@ -110,9 +111,9 @@ def relax(loop: GraphLoop, changes: Sequence[Change]) -> list[Edit] | None:
     if options is None:
         directive = f"{TF}.autograph.experimental.set_loop_options(shape_invariants=[{pairs}])"
         first = node.body[0]
-        if edits.starts_line(module.code, first.start):  # above any comment on the first statement
-            indent = edits.indentation(module.code, first.start)
-            return [edits.insert(module, edits.line_end(module.code, node.header_end) + 1, f"{indent}{directive}\n")]
+        if starts_line(module, first.start):  # above any comment on the first statement
+            indent = indentation(module, first.start)
+            return [edits.insert(module, line_end(module, node.header_end) + 1, f"{indent}{directive}\n")]
         return [edits.insert_before(module, first, directive)]
     given = options.argument(3, "shape_invariants")
     if options.syntax and given is None:
@@ -131,12 +132,14 @@ def _relax_arguments(loop: GraphLoop, changed: dict[int | None, Change]) -> list
         return None
     listed, values = given.node.value, given.value.items or ()
     if type(listed) is nodes.Display and len(listed.items) == len(values):
-        sources = [call.text(item) if edits.is_atom(item) and edits.is_pure(item) else None for item in listed.items]
+        named = [
+            source(call.module, item) if edits.is_atom(item) and edits.is_pure(item) else None for item in listed.items
+        ]
     else:
-        sources = [f"{listed.id}[{index}]" if type(listed) is nodes.Name else None for index in range(len(values))]
+        named = [f"{listed.id}[{index}]" if type(listed) is nodes.Name else None for index in range(len(values))]
     shapes = [
-        _invariant(source, value, changed.get(index))
-        for index, (source, value) in enumerate(zip(sources, values, strict=True))
+        _invariant(written, value, changed.get(index))
+        for index, (written, value) in enumerate(zip(named, values, strict=True))
     ]
     if None in shapes:
         return None
@@ -145,12 +148,12 @@ def _relax_arguments(loop: GraphLoop, changed: dict[int | None, Change]) -> list
     return [edits.add_argument(call.module, call.syntax, f"shape_invariants={text}")]
 
 
-def _invariant(source: str | None, value: Value, change: Change | None) -> str | None:
+def _invariant(written: str | None, value: Value, change: Change | None) -> str | None:
     shape, axes = tensors.shape_of(value), change.axes if change else []
     if type(value) in (Items, Table):
         return None
-    if source and type(value) is Tensor and shape.rank != 0:
-        return _relaxed(source, change) if change else f"{source}.shape"
+    if written and type(value) is Tensor and shape.rank != 0:
+        return _relaxed(written, change) if change else f"{written}.shape"
     if shape.rank is None or (change and change.variable.after.is_rankless):
         return f"{TF}.TensorShape(None)"
     # The expression cannot be repeated, and the sizes that its literals give are the same for every caller.

@@ -14,6 +14,7 @@ from tfmigrate.analysis.domain.values import Instance, Items, Kind, Range, Tenso
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Extent, Generality
+from tfmigrate.fixes.text import has_backslash, source
 from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
@@ -92,14 +93,14 @@ def _in_operation(fact: Fact, operator: str, number: Operand, other: Operand, is
                 fact, whole, "multiplies the items instead of repeating the list", _tile(fact, number, other), True
             )
     elif type(value) is Tensor and not value.stands_for and value.kind is not Kind.NUMPY:
-        source = _dtype_source(fact, other.node)
-        if value.dtype is None and own is not None and (source or operator == "/"):
+        like = _dtype_source(fact, other.node)
+        if value.dtype is None and own is not None and (like or operator == "/"):
             if operator not in ("//", "%") and value.content is None:
                 yield Use(
                     fact,
                     whole,
                     "may have another dtype than this tensor",
-                    cast(source or f"{TF}.float32"),
+                    cast(like or f"{TF}.float32"),
                     is_certain=False,
                 )
         elif value.dtype and own and (value.dtype != own or (is_precise and tensors.is_float(own))):
@@ -108,7 +109,7 @@ def _in_operation(fact: Fact, operator: str, number: Operand, other: Operand, is
                 fact,
                 whole,
                 f"cannot be combined with {value.dtype}",
-                None if is_lossy else cast(source or f"{TF}.{value.dtype}"),
+                None if is_lossy else cast(like or f"{TF}.{value.dtype}"),
             )
     elif own and not tensors.is_float(own) and tensors.is_float(theirs := tensors.dtype_of(value)):
         dtype = theirs if type(value) is Tensor and value.stands_for else "float32"
@@ -122,16 +123,16 @@ def _dtype_source(fact: Fact, node: nodes.Node | None) -> str | None:
             node = node.base
         elif type(node) is nodes.Chain and node.kind == "arithmetic" and "/" not in node.operators:
             node = node.operands[0]
-        elif type(node) is nodes.Call and node.arguments and _keeps_dtype(fact.text(node.function)):
+        elif type(node) is nodes.Call and node.arguments and _keeps_dtype(fact.module.index.name_of(node.function)):
             node = node.arguments[0].value
         else:
             return None
-    is_tensor = node is not None and type(fact.frame.scope.store.get(fact.text(node))) in (Tensor, Unknown)
-    return f"{fact.text(node)}.dtype" if is_tensor else None
+    name = nodes.dotted(node) if node else ""
+    return f"{name}.dtype" if type(fact.frame.scope.store.get(name)) in (Tensor, Unknown) else None
 
 
 def _keeps_dtype(function: str) -> bool:
-    name = "tf." + function.rpartition(".")[2]
+    name = f"tf.{function}"
     ops = tables.ops()
     is_kept = any(name in group for group in (ops.elementwise, ops.broadcasting, ops.reductions, ops.same_dtype))
     return is_kept and name != "tf.count_nonzero" and "div" not in name
@@ -142,12 +143,8 @@ def _tile(fact: Fact, number: Operand, items: Operand) -> tuple[Edit, ...] | Non
     is_pair = type(fact.node) is nodes.Chain and len(fact.node.operands) == 2
     if not is_pair or tensors.shape_of(items.value).rank != 1 or not _is_only_passed_on(fact, fact.node):
         return None
-    code = fact.module.code
-    return (
-        edits.replace(
-            fact.module, fact.node, f"{TF}.tile({code[items.start : items.end]}, [{code[number.start : number.end]}])"
-        ),
-    )
+    tiled = f"{TF}.tile({source(fact.module, items)}, [{source(fact.module, number)}])"
+    return (edits.replace(fact.module, fact.node, tiled),)
 
 
 def _is_only_passed_on(fact: Fact, node: nodes.Node) -> bool:
@@ -160,7 +157,7 @@ def _is_only_passed_on(fact: Fact, node: nodes.Node) -> bool:
         and type(statement := places[0][1]) is nodes.Assign
         and type(target := statement.targets[0]) is nodes.Name
     ):
-        places = [place for place in uses_of(scope, target.id) if place[0] is not target]
+        places = [place for place in uses_of(fact, target.id) if place[0] is not target]
     consumers = {call.node for call in fact.frame.run.facts.calls_under("tf.")}
     outer = [next(it for it in place[1:] if type(it) not in (nodes.Argument, nodes.Display)) for place in places]
     return bool(outer) and all(type(it) is nodes.Return or it in consumers for it in outer)
@@ -172,15 +169,15 @@ def _as_string(use: PythonUse) -> tuple[Edit, ...] | None:
     text = path[path.index(use.node) - 1] if use.node in path[1:] else None
     if type(use.value) is not Tensor or use.value.dtype != "int32":
         return None
-    if type(use.node) is nodes.Call and use.text(use.node.function) == "str" and _is_only_passed_on(use, use.node):
+    if type(use.node) is nodes.Call and nodes.dotted(use.node.function) == "str" and _is_only_passed_on(use, use.node):
         return (edits.replace(module, use.node.function, f"{TF}.strings.as_string"),)
-    if type(text) is not nodes.Text or "\\" in use.text(text) or not _is_only_passed_on(use, text):
+    if type(text) is not nodes.Text or has_backslash(module, text) or not _is_only_passed_on(use, text):
         return None
     symbolic = {other.node for other in use.frame.run.facts.of(PythonUse) if other.statement is use.statement}
     parts = [
         json.dumps(str(part.value).replace("{{", "{").replace("}}", "}"), ensure_ascii=False)
         if type(part) is nodes.Literal
-        else f"{f'{TF}.strings.as_string' if part in symbolic else 'str'}({use.text(part)})"
+        else f"{f'{TF}.strings.as_string' if part in symbolic else 'str'}({source(use.module, part)})"
         for part in text.parts
     ]
     is_plain = all(type(part) not in (nodes.Opaque, nodes.Text) for part in text.parts)

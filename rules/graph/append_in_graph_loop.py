@@ -48,10 +48,15 @@ from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
-from ..shared.graph_code import enclosing_function, is_really_symbolic, uses_of
+from ..shared.graph_code import is_really_symbolic, uses_of
 
 
-@rule("TFM205", "append-in-graph-loop", errors=["is out of scope and cannot be used here", "InaccessibleTensorError"])
+@rule(
+    "TFM205",
+    "append-in-graph-loop",
+    keras=(2, 3),
+    errors=["is out of scope and cannot be used here", "InaccessibleTensorError"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.method_calls("append", "extend"):
         loop, collected = call.context.loop, call.receiver
@@ -89,7 +94,7 @@ def _tensor_array(facts: Facts, call: Call, collected: Items) -> Fix | None:
     }
     changes: list[Edit] = []
     is_joined = has_start = False
-    for node, parent, *outer in uses_of(enclosing_function(call), name):
+    for node, parent, *outer in uses_of(call, name):
         consumer = ops_by_node.get(outer[0]) if outer and type(parent) is nodes.Argument and not parent.star else None
         if _starts(outer[0] if type(parent) is nodes.Display else parent, node, empty):
             has_start = True

@@ -50,6 +50,7 @@ from tfmigrate.analysis.domain.values import (
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.text import has_comment, source
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -62,6 +63,7 @@ _WIDTHS = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float
 @rule(
     "TFM201",
     "constant-of-tensor",
+    keras=(2, 3),
     errors=["Expected any non-tensor type, but got a tensor instead", r"Scalar tensor has no `len\(\)`"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -112,20 +114,24 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
     def renamed(name: str) -> Edit:
         return edits.replace(module, syntax.function, f"{TF}.{name}")
 
-    def positional(node: nodes.Argument) -> list[Edit]:
-        return [edits.replace_between(module, node.start, node.value.start, "")] if node.keyword else []
-
     if type(value.value) is not Items:
         if dtype and value is call.arguments[0]:
             return Fix(
-                "cast the tensor", (renamed("cast"), *positional(value.node), *common), generality=Generality.WIDE
+                "cast the tensor",
+                (renamed("cast"), *edits.drop_keyword(module, value.node), *common),
+                generality=Generality.WIDE,
             )
         return Fix("use tf.convert_to_tensor", (renamed("convert_to_tensor"), *common), generality=Generality.WIDE)
     rows = value.node.value
     if len(call.arguments) == 1 and _are_rows_of_sizes(rows, value.value) and not _needs_static_size(facts, call):
         assert type(rows) is nodes.Display
         brackets = [edit for row in rows.items for edit in edits.surround(module, row, "[", "]")]
-        changes = (renamed("concat"), *positional(value.node), *brackets, edits.add_argument(module, syntax, "axis=0"))
+        changes = (
+            renamed("concat"),
+            *edits.drop_keyword(module, value.node),
+            *brackets,
+            edits.add_argument(module, syntax, "axis=0"),
+        )
         return Fix("concatenate the rows", changes)
     return Fix(
         "use tf.convert_to_tensor",
@@ -161,7 +167,7 @@ def _casts(call: Call, value: Argument, dtype: Argument | None) -> list[Edit]:
     assert value.node is not None
     found = {tensor.dtype for tensor in tensors_in(value.value)}
     if dtype and dtype.node:
-        wanted, spelled = tensors.dtype_from(dtype.value), call.text(dtype.node.value)
+        wanted, spelled = tensors.dtype_from(dtype.value), source(call.module, dtype.node.value)
         if len(tensors_in(value.value)) < 2 or (len(found) == 1 and None not in found) or not edits.is_pure(dtype.node):
             return []  # packing casts them all when the first one differs
     else:
@@ -205,14 +211,14 @@ def _with_shape(
     call: Call, syntax: nodes.Call, value: Argument, dtype: Argument | None, shape: nodes.Argument
 ) -> Fix | None:
     assert value.node is not None
-    if "#" in call.text():
+    if has_comment(call.module, call.node):
         return None
-    content, sizes = call.text(value.node.value), call.text(shape.value)
+    content, sizes = source(call.module, value.node.value), source(call.module, shape.value)
     if dtype and dtype.node:
         function = "cast" if type(value.value) is Tensor else "convert_to_tensor"
-        content = f"{TF}.{function}({content}, {call.text(dtype.node.value)})"
+        content = f"{TF}.{function}({content}, {source(call.module, dtype.node.value)})"
     name = call.argument(3, "name")
-    extra = f", name={call.text(name.node.value)}" if name and name.node else ""
+    extra = f", name={source(call.module, name.node.value)}" if name and name.node else ""
     content_shape = tensors.shape_of(value.value)
     if content_shape.dims and [dim.value for dim in content_shape.dims] != [1]:
         text = f"reshape({content}, {sizes}{extra})"

@@ -67,6 +67,7 @@ _CAVEATS = {"ensure": "It raises if the size does change.", "relax": "Later code
 @rule(
     "TFM203",
     "loop-shape-change",
+    keras=(2, 3),
     errors=[
         "enters the loop with shape .* but has shape",
         "has shape .* before the loop, but shape .* after one iteration",

@@ -45,6 +45,7 @@ from tfmigrate.analysis.domain.values import Kind, Range, Symbol, Tensor, Unknow
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.fixes.text import dot_of, source
 from tfmigrate.knowledge import numpy_functions
 from tfmigrate.lint.findings import Companion, Finding, finding, site_link
 from tfmigrate.lint.registry import rule
@@ -61,6 +62,7 @@ _Results = Iterator[Finding | Companion]
 @rule(
     "TFM202",
     "python-of-tensor",
+    keras=(2, 3),
     errors=[
         "'SymbolicTensor' object cannot be interpreted as an integer",
         "'(Symbolic)?Tensor' object has no attribute 'numpy'",
@@ -221,10 +223,13 @@ def _length(call: Call, tensor: Tensor) -> Fix | None:
             and edits.is_atom(inner.arguments[0].value)
         ):
             return Fix(
-                "use the static rank", (edits.replace(module, inner, f"{call.text(inner.arguments[0].value)}.shape"),)
+                "use the static rank",
+                (edits.replace(module, inner, f"{source(call.module, inner.arguments[0].value)}.shape"),),
             )
         if edits.is_atom(inner):
-            return Fix("use the static size", (edits.replace(module, syntax, f"{call.text(inner)}.shape[0]"),))
+            return Fix(
+                "use the static size", (edits.replace(module, syntax, f"{source(call.module, inner)}.shape[0]"),)
+            )
     changes = (
         edits.replace(module, syntax.function, f"{TF}.shape"),
         edits.replace_between(module, syntax.end - 1, syntax.end, ")[0]"),
@@ -236,7 +241,7 @@ def _without_numpy(call: Call) -> Fix | None:
     syntax = call.syntax
     if not syntax or type(syntax.function) is not nodes.Attribute:
         return None
-    dot = call.module.code.rindex(".", syntax.start, syntax.function.end)
+    dot = dot_of(call.module, syntax.function)
     if type(call.receiver) is Tensor and call.receiver.kind is Kind.VARIABLE:
         # A copy, because the variable may change before the value is used.
         changes = (

@@ -43,6 +43,7 @@ from tfmigrate.analysis.domain.values import Tensor
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.fixes.text import has_comment, next_code, next_token, source
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -56,6 +57,7 @@ _VERBS = {"for": "iterated", "comprehension": "iterated", "unpack": "unpacked"}
 @rule(
     "TFM204",
     "tensor-in-python-flow",
+    keras=(2, 3),
     errors=[r"[Uu]sing a (symbolic )?`tf.Tensor` as a Python `bool`", r"[Ii]terating over (a symbolic )?`tf.Tensor`"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -84,12 +86,13 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
     module, statement = use.module, use.statement
     if use.how == "assert" and type(statement) is nodes.Simple:
-        keyword = edits.replace_between(module, statement.start, use.node.start, f"{TF}.debugging.Assert(")
-        if "(" in module.code[statement.start : use.node.start] or statement.values[-1].end != statement.end:
-            return None
+        opening = edits.replace_between(
+            module, statement.start, next_code(module, statement.start + len("assert")), f"{TF}.debugging.Assert("
+        )
         if len(statement.values) == 1:
-            return Fix("use tf.debugging.Assert", (keyword, edits.insert(module, statement.end, ", [])")))
-        return Fix("use tf.debugging.Assert", (keyword, *edits.surround(module, statement.values[1], "[", "])")))
+            return Fix("use tf.debugging.Assert", (opening, edits.insert(module, statement.end, ", [])")))
+        message = nodes.Node(next_code(module, next_token(module, ",", statement.values[0].end).end), statement.end)
+        return Fix("use tf.debugging.Assert", (opening, *edits.surround(module, message, "[", "])")))
     if use.how in ("unpack", "comprehension"):
         is_source = (
             not (type(statement) is nodes.Loop and use.node is statement.target) and type(use.node) is not nodes.Display
@@ -108,9 +111,8 @@ def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
 
 
 def _with_cond(use: PythonUse) -> Fix | None:
-    choice = nodes.ancestors(use.module.tree, use.node.start, use.node.end)
-    outer = choice[choice.index(use.node) - 1] if use.node in choice else None
-    if type(outer) is not nodes.Conditional or outer.test is not use.node or "#" in use.text(outer):
+    outer = use.module.index.parent(use.node)
+    if type(outer) is not nodes.Conditional or outer.test is not use.node or has_comment(use.module, outer):
         return None
     if any(
         type(it) is nodes.Walrus
@@ -122,7 +124,7 @@ def _with_cond(use: PythonUse) -> Fix | None:
         return None
     if type(outer.body) is nodes.Literal or type(outer.orelse) is nodes.Literal:
         return None  # a Python number would not take the other side's dtype
-    test, body, orelse = (use.text(part) for part in (outer.test, outer.body, outer.orelse))
+    test, body, orelse = (source(use.module, part) for part in (outer.test, outer.body, outer.orelse))
     return Fix(
         "use tf.cond", (edits.replace(use.module, outer, f"{TF}.cond({test}, lambda: {body}, lambda: {orelse})"),)
     )

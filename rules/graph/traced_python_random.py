@@ -37,6 +37,7 @@ from tfmigrate.analysis.domain.values import Items, is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import has_comment, source
 from tfmigrate.knowledge import numpy_functions
 from tfmigrate.lint.findings import Companion, Finding, finding, site_link
 from tfmigrate.lint.registry import rule
@@ -44,7 +45,7 @@ from tfmigrate.lint.registry import rule
 from ._number_uses import uses_by_origin
 
 
-@rule("TFM207", "traced-python-random")
+@rule("TFM207", "traced-python-random", keras=(2, 3))
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     draws = [call for call in facts.draws if not _is_seed(facts, call)]
     uses = uses_by_origin(facts) if draws else {}
@@ -79,7 +80,7 @@ def _tensorflow_form(call: Call) -> str | None:
         or call.is_open
         or not call.syntax
         or not all(it.node for it in call.arguments)
-        or "#" in call.text()
+        or has_comment(call.module, call.node)
     ):
         return None
     given = {
@@ -87,7 +88,7 @@ def _tensorflow_form(call: Call) -> str | None:
     }
 
     def text(argument: Argument | None, default: str) -> str:
-        return call.text(argument.node.value) if argument and argument.node else default
+        return source(call.module, argument.node.value) if argument and argument.node else default
 
     size = given.get("size")
     if form.parameters == ("*",):

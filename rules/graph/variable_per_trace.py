@@ -44,6 +44,7 @@ from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.text import is_one_line
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -56,6 +57,7 @@ _UPDATES = {"assign_add": "+", "assign_sub": "-"}
 @rule(
     "TFM206",
     "variable-per-trace",
+    keras=(2, 3),
     errors=["tf.function only supports singleton tf.Variables", "tried to create variables on non-first call"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -111,7 +113,7 @@ def _as_tensor(facts: Facts, call: Call) -> Fix | None:
         not syntax
         or type(statement) is not nodes.Assign
         or statement.value is not syntax
-        or "GradientTape" in call.text(scope)
+        or "GradientTape" in module.index.words(scope)
     ):
         return None
     target = statement.targets[0]
@@ -126,7 +128,7 @@ def _as_tensor(facts: Facts, call: Call) -> Fix | None:
         edits.replace(module, syntax.function, f"{TF}.convert_to_tensor"),
         *edits.remove_arguments(module, syntax, unneeded),
     ]
-    for node, parent, *outer in uses_of(scope, name):
+    for node, parent, *outer in uses_of(call, name):
         if node is target:
             continue
         if any(type(it) is nodes.Function and it is not scope for it in outer) or type(parent) is nodes.Assign:
@@ -164,7 +166,7 @@ def _update(call: Call, name: str, method: nodes.Attribute, outer: list[nodes.No
     if method.name not in _UPDATES:
         return None
     opening = f"{name} = {name} {_UPDATES[method.name]} "
-    if (edits.is_atom(operand) or type(operand) is nodes.Literal) and "\n" not in call.text(update):
+    if (edits.is_atom(operand) or type(operand) is nodes.Literal) and is_one_line(module, update):
         return [
             edits.replace_between(module, update.start, operand.start, opening),
             edits.replace_between(module, operand.end, update.end, ""),

@@ -21,11 +21,11 @@ def enclosing_function(fact: Fact) -> nodes.Node:
     return fact.frame.function.node if fact.frame.function else fact.module.tree
 
 
-def uses_of(scope: nodes.Node, name: str) -> Iterator[list[nodes.Node]]:
-    """For each place where a name is written, the nodes from that name outwards."""
-    for node in sorted(nodes.walk(scope), key=lambda node: node.start):
-        if type(node) is nodes.Name and node.id == name:
-            yield nodes.ancestors(scope, node.start, node.end)[::-1]
+def uses_of(fact: Fact, name: str) -> Iterator[list[nodes.Node]]:
+    """For each place where the fact's function names a variable, the nodes from that name outwards."""
+    scope = enclosing_function(fact)
+    for node in fact.module.index.uses(name, scope):
+        yield nodes.ancestors(scope, node.start, node.end)[::-1]
 
 
 def with_autograph(fact: Fact) -> Fix | None:

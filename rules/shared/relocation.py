@@ -12,7 +12,7 @@ from tfmigrate.analysis.domain.facts import Facts, SymbolUse
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits, import_edits
 from tfmigrate.fixes.fix import Edit, Fix
-from tfmigrate.lint import queries
+from tfmigrate.fixes.text import source
 from tfmigrate.syntax import nodes
 
 from . import stand_ins
@@ -26,7 +26,7 @@ def losses(facts: Facts) -> Iterator[tuple[SymbolUse, symbols.Loss]]:
     for use in facts.of(SymbolUse):
         is_import = type(use.node) is nodes.Alias
         loss = symbols.loss_of(use.symbol.path, is_import)
-        if loss is None or use.symbol.is_keras2 or use.context.is_guarded:
+        if loss is None:
             continue
         root, root_path = import_edits.root_of(use.node, use.symbol.path)
         is_starred = type(root) is nodes.Name and root is use.node and not symbols.loss_of(root_path.rpartition(".")[0])
@@ -43,7 +43,7 @@ def respell(module: Module, node: nodes.Node, path: str, target: str) -> Fix:
     """Write another path for an expression, through the name that it starts with where that leads there."""
     root, root_path = import_edits.root_of(node, path)
     if root is not node and target.startswith(f"{root_path}.") and not symbols.loss_of(root_path, True):
-        text = module.text(root) + target[len(root_path) :]
+        text = source(module, root) + target[len(root_path) :]
     else:
         text = edits.imported(target)
     return _towards(target, (edits.replace(module, node, text),))
@@ -59,7 +59,7 @@ def of_expression(module: Module, node: nodes.Node, path: str) -> Fix | None:
     if path.startswith(ADDONS):
         return stand_ins.for_addons(module, node, path[len(ADDONS) + 1 :])
     if target := successor_of(path):
-        is_misread = symbols.is_namespace(target) and queries.call_of(module, node)
+        is_misread = symbols.is_namespace(target) and module.index.call_of(node)
         return None if is_misread else respell(module, node, path, target)
     loss = symbols.loss_of(path, True)
     return stand_ins.for_keras(module, node, loss.name) if loss else None
@@ -82,7 +82,7 @@ def _plan(module: Module, statement: nodes.Import, alias: nodes.Alias) -> _Plan 
     if target and not symbols.is_namespace(target):
         return _Plan(target, [_towards(target, ())])
 
-    found = import_edits.references(module, statement.bound_name(alias))
+    found = module.index.references(statement.bound_name(alias))
     bound = statement.bound_path(alias)
     if found is None or (not found and os.path.basename(module.path) == "__init__.py"):
         return _Plan(target, [_towards(target, ())]) if target and found is None else None
@@ -90,7 +90,7 @@ def _plan(module: Module, statement: nodes.Import, alias: nodes.Alias) -> _Plan 
         return _Plan(None, [Fix("remove the unused import", ())])
     last = bound.rpartition(".")[2]
     # With an import in each branch of a version test, the references have to stay as they are.
-    is_shared = import_edits.count_of(module, statement.bound_name(alias)) > 1
+    is_shared = len(module.index.imported[statement.bound_name(alias)]) > 1
     parent = (successor_of(bound + found[0][1]) or "").removesuffix(found[0][1]) if is_shared else None
     for home in filter(None, (target, f"{symbols.BUNDLED}.utils.{last}", parent)):
         if all(_is_found_under(home, module, node, bound, rest) for node, rest in found):
@@ -103,7 +103,7 @@ def _plan(module: Module, statement: nodes.Import, alias: nodes.Alias) -> _Plan 
 def _is_found_under(home: str, module: Module, node: nodes.Node, bound: str, rest: str) -> bool:
     """Whether the reference stays right, or gets a finding of its own, if its import is pointed at `home`."""
     if not rest:
-        return symbols.is_namespace(home) and not queries.call_of(module, node)
+        return symbols.is_namespace(home) and not module.index.call_of(node)
     if successor_of(bound + rest) == home + rest:
         return True
     is_same_module = symbols.loss_of(bound, True) == (home.partition("keras")[2][1:], home)
@@ -146,7 +146,7 @@ def blocking_names(use: SymbolUse) -> list[str]:
     if type(use.node) is not nodes.Alias or type(use.statement) is not nodes.Import:
         return []
     bound = use.statement.bound_path(use.node)
-    found = import_edits.references(use.module, use.statement.bound_name(use.node)) or ()
+    found = use.module.index.references(use.statement.bound_name(use.node)) or ()
     return list(
         dict.fromkeys(bound + rest for node, rest in found if not of_expression(use.module, node, bound + rest))
     )

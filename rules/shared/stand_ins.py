@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from tfmigrate.analysis.domain.state import Module
-from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.knowledge import tables
-from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
 
 _BACKEND_FUNCTION = f'''
@@ -36,13 +35,13 @@ def with_helper(module: Module, node: nodes.Node, name: str, source: str, title:
 
 def for_keras(module: Module, node: nodes.Node, name: str) -> Fix | None:
     """`name` is the removed symbol's, relative to `keras`."""
-    call = queries.call_of(module, node)
+    call = module.index.call_of(node)
     keywords = {argument.keyword for argument in call.arguments} if call else set()
     if name == "layers.experimental.SyncBatchNormalization":
         return _synchronized(module, node, call)
     if call is None or any(argument.star for argument in call.arguments):
         return None
-    if name == "backend.function" and len(call.arguments) == 2 and "learning_phase" not in module.text(call):
+    if name == "backend.function" and len(call.arguments) == 2 and "learning_phase" not in module.index.words(call):
         return with_helper(module, node, "backend_function", _BACKEND_FUNCTION, "compute the tensors with a model")
     if name == "backend.in_train_phase" and (len(call.arguments) == 3 or "training" in keywords):
         return with_helper(module, node, "in_train_phase", _IN_TRAIN_PHASE, "choose by the value of training")
@@ -55,7 +54,7 @@ def _synchronized(module: Module, node: nodes.Node, call: nodes.Call | None) -> 
     layer, title = f"{edits.KERAS}.layers.BatchNormalization", "use BatchNormalization with synchronized=True"
     if call:
         return Fix(title, (edits.replace(module, node, layer), edits.add_argument(module, call, "synchronized=True")))
-    if type(import_edits.parent_of(module, node)) not in (nodes.Assign, nodes.Conditional, nodes.Return):
+    if type(module.index.parent(node)) not in (nodes.Assign, nodes.Conditional, nodes.Return):
         return None  # it may be needed as a class
     partial = f"{edits.imported('functools.partial')}({layer}, synchronized=True)"
     return Fix(title, (edits.replace(module, node, partial),))
@@ -67,7 +66,7 @@ def _is_default_of_training(module: Module, call: nodes.Call) -> bool:
     function = next((it for it in reversed(outer) if type(it) is nodes.Function), None)
     return (
         type(statement) is nodes.Assign
-        and module.text(statement.targets[0]) == "training"
+        and nodes.dotted(statement.targets[0]) == "training"
         and function is not None
         and function.name == "call"
         and any(parameter.name == "training" for parameter in function.parameters)
@@ -83,7 +82,7 @@ def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
         source = f'def {last}({parameters}):\n    """As in TensorFlow Addons."""\n    return {result}\n'
         source = f'@{edits.KERAS}.utils.register_keras_serializable("Addons")\n' + source
         return with_helper(module, node, last, source.replace("tf.", f"{edits.TF}."), "define the activation here")
-    if name == "layers.GELU" and (made := queries.call_of(module, node)) and not made.arguments:
+    if name == "layers.GELU" and (made := module.index.call_of(node)) and not made.arguments:
         text = f"{edits.KERAS}.layers.Activation({edits.defined('approximate_gelu')})"
         return Fix(
             "use an Activation", (edits.replace(module, made, text),), definitions=(("approximate_gelu", _GELU),)
@@ -92,7 +91,7 @@ def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
     if equivalent is None:
         return None
     title, path = f"use keras.{equivalent.path}", f"{edits.KERAS}.{equivalent.path}"
-    call, preset = queries.call_of(module, node), equivalent.arguments
+    call, preset = module.index.call_of(node), equivalent.arguments
     if call is None:
         if preset and last != "gelu":
             return None

@@ -65,7 +65,7 @@ def test_sums_and_elif_chains_of_1000_links_are_checked_and_fixed(tmp_path):
 def test_a_crash_in_a_rule_costs_one_file(tmp_path):
     prelude = """
 from tfmigrate.lint.registry import rule
-@rule("TFM999", "faulty")
+@rule("TFM999", "faulty", keras=(2, 3))
 def check(facts):
     return [1 / 0 for _ in facts.calls_to("tf.sqrt")]
 """

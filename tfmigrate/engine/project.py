@@ -26,12 +26,11 @@ from tfmigrate.lint.registry import all_rules
 from tfmigrate.lint.results import CheckResult
 from tfmigrate.source.file import SourceFile, load, read
 from tfmigrate.source.layout import Layout, scan_imports
+from tfmigrate.source.scanner import without_prose
 
 R = TypeVar("R")
 
-_SELECTS_KERAS2 = re.compile(
-    r"""^[^#\n]*TF_USE_LEGACY_KERAS["']\s*(?:\]\s*=|,|:)\s*["'](?:1|[Tt]rue)["']""", re.MULTILINE
-)
+_SELECTS_KERAS2 = re.compile(r"""TF_USE_LEGACY_KERAS["'][\s)]*(?:\]\s*=|,|:)[\s(]*["'](?:1|[Tt]rue)["']""")
 _MOST_KEY_ROUNDS = 2  # A key is published only for a proven tensor, and a published key gives only likely ones.
 _MOST_STORED_UNITS = 6
 _CODE_WORTH_A_PROCESS = 150_000
@@ -134,8 +133,9 @@ class Project:
         content = digest(code.encode(errors="surrogatepass"))
         survey = self._index.surveys.get(path)
         if survey is None or survey.digest != content:
-            selects_keras2 = "TF_USE_LEGACY_KERAS" in code and bool(_SELECTS_KERAS2.search(code))
-            survey = Survey(content, scan_imports(code), "tensorflow" in code or "keras" in code, selects_keras2)
+            code = without_prose(code)
+            is_relevant = "tensorflow" in code or "keras" in code
+            survey = Survey(content, scan_imports(code), is_relevant, bool(_SELECTS_KERAS2.search(code)))
             self._index.surveys[path], self._is_index_stale = survey, True
         return survey
 

@@ -92,6 +92,7 @@ class Library(Struct):
 
     def analyse(self, path: str) -> Unit:
         from tfmigrate.analysis.driver.entries import analyse
+        from tfmigrate.lint.guards import Guard
         from tfmigrate.lint.registry import all_rules
 
         self._read = {}
@@ -101,10 +102,11 @@ class Library(Struct):
         run = analyse(self, root, {key: _as_trail(evidence) for key, evidence in known.items()})
         found: dict[Finding | Companion, None] = {}
         crashes = []
+        facts = {guard: run.facts if guard is Guard.NONE else run.facts.without(guard.covers) for guard in Guard}
         for rule in all_rules().values():
-            if self.keras_version == 3 or not rule.is_keras3_only:
+            if self.keras_version in rule.keras:
                 try:
-                    found.update({replace(item, code=rule.code): None for item in rule.check(run.facts)})
+                    found.update({replace(item, code=rule.code): None for item in rule.check(facts[rule.guard])})
                 except Exception as error:
                     crashes.append(f"rule {rule.code} failed on this file ({workers.describe(error)})")
         return Unit(

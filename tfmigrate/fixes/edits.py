@@ -11,6 +11,18 @@ from collections.abc import Sequence
 
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes.fix import Edit, Extent
+from tfmigrate.fixes.text import (
+    gap_before,
+    has_own_lines,
+    indentation,
+    is_one_line,
+    line_end,
+    line_start,
+    next_code,
+    next_token,
+    source,
+    starts_line,
+)
 from tfmigrate.syntax import nodes
 
 PLACEHOLDER = re.compile("\0([^\0]+)\0")
@@ -50,6 +62,38 @@ def surround(module: Module, where: Extent, before: str, after: str) -> tuple[Ed
     return opening, Edit(module.path, where.end, where.end, after, -1 - where.start)
 
 
+def respell(module: Module, literal: Extent, old: str, new: str) -> Edit:
+    """Change part of a string, and keep its quotes."""
+    return replace(module, literal, source(module, literal).replace(old, new))
+
+
+def change_ending(module: Module, literal: Extent, old: str, new: str) -> Edit | None:
+    """Change how a string ends; None if it is not written with that ending."""
+    inside = source(module, literal).rstrip("\"'")
+    end = literal.start + len(inside)
+    return replace_between(module, end - len(old), end, new) if inside.endswith(old) else None
+
+
+def directory_of(module: Module, literal: Extent) -> str:
+    """The string of a path up to its last slash, with the same quotes."""
+    written = source(module, literal)
+    return written[: written.rstrip("\"'/").rindex("/")] + written[len(written.rstrip("\"'")) :]
+
+
+def operator_to_comma(module: Module, left: Extent, operator: str, right: Extent) -> Edit:
+    """Part two operands as arguments, keeping the lines and comments between them."""
+    gap = module.code[left.end : right.start]
+    kept = re.sub(rf"(#[^\n]*)|{re.escape(operator)} *", lambda found: found[1] or "", gap) if "\n" in gap else " "
+    return replace_between(module, left.end, right.start, "," + re.sub(r" +(?=\n)", "", kept))
+
+
+def drop_keyword(module: Module, argument: nodes.Argument) -> list[Edit]:
+    """Pass an argument by position. Parentheses around its value stay."""
+    if not argument.keyword:
+        return []
+    return [replace_between(module, argument.start, next_code(module, next_token(module, "=", argument.start).end), "")]
+
+
 def is_atom(node: nodes.Node) -> bool:
     """Whether the expression can stand before `.`, `[` or an operator without parentheses."""
     return type(node) in (nodes.Name, nodes.Attribute, nodes.Call, nodes.Subscript) or (
@@ -64,55 +108,22 @@ def is_pure(node: nodes.Node) -> bool:
 
 def fresh_name(module: Module, wanted: str) -> str:
     name, number = wanted, 1
-    while re.search(rf"(?<![\w.]){name}\b", module.code):
+    while name in module.index.names:
         number += 1
         name = f"{wanted}_{number}"
     return name
 
 
-def shadows(module: Module, builtin: str) -> bool:
-    """Whether the file binds the name of a built-in function to something else, in any scope."""
-    places = [
-        found.span() for found in re.finditer(rf"{builtin}\b(?![(\[.])|def {builtin}\b|class {builtin}\b", module.code)
-    ]
-    around = (node for start, end in places for node in nodes.ancestors(module.tree, start, end))
-    return any(builtin in nodes.names_bound_by(node) for node in around)
-
-
-def line_start(code: str, offset: int) -> int:
-    return code.rfind("\n", 0, offset) + 1
-
-
-def line_end(code: str, offset: int) -> int:
-    found = code.find("\n", offset)
-    return len(code) if found < 0 else found
-
-
-def indentation(code: str, offset: int) -> str:
-    line = code[line_start(code, offset) : offset]
-    return line[: len(line) - len(line.lstrip())].rpartition("\f")[2]
-
-
-def starts_line(code: str, offset: int) -> bool:
-    return not code[line_start(code, offset) : offset].strip()
-
-
-def ends_line(code: str, offset: int) -> bool:
-    return code[offset : line_end(code, offset)].lstrip()[:1] in ("", "#")
-
-
 def insert_before(module: Module, statement: nodes.Node, *lines: str) -> Edit:
     """Put simple statements, or a decorator, ahead of a statement."""
-    code = module.code
-    separator = "\n" + indentation(code, statement.start) if starts_line(code, statement.start) else "; "
+    separator = gap_before(module, statement.start, "; ")
     return insert(module, statement.start, "".join(line + separator for line in lines))
 
 
 def insert_after(module: Module, statement: nodes.Node, *lines: str) -> Edit:
     """Put simple statements after a statement, and after any comment on its line."""
-    code = module.code
-    if starts_line(code, statement.start) and ends_line(code, statement.end):
-        separator, offset = "\n" + indentation(code, statement.start), line_end(code, statement.end)
+    if has_own_lines(module, statement):
+        separator, offset = "\n" + indentation(module, statement.start), line_end(module, statement.end)
     else:
         separator, offset = "; ", statement.end
     return insert(module, offset, "".join(separator + line for line in lines))
@@ -121,8 +132,8 @@ def insert_after(module: Module, statement: nodes.Node, *lines: str) -> Edit:
 def remove_statement(module: Module, statement: nodes.Node) -> Edit:
     """Remove a statement that has others beside it in its block. A comment on its line stays."""
     code = module.code
-    start, end = line_start(code, statement.start), line_end(code, statement.end)
-    if not starts_line(code, statement.start) or not ends_line(code, statement.end):
+    start, end = line_start(module, statement.start), line_end(module, statement.end)
+    if not has_own_lines(module, statement):
         return replace(module, statement, "pass")
     comment = code[statement.end : end].lstrip()
     if comment:
@@ -135,7 +146,7 @@ def add_argument(module: Module, call: nodes.Call, text: str) -> Edit:
     if not call.arguments:
         return insert(module, call.end - 1, text)
     last = call.arguments[-1]
-    separator = "\n" + indentation(module.code, last.start) if starts_line(module.code, last.start) else " "
+    separator = gap_before(module, last.start)
     comma = re.compile(r"[ \t]*,[^\n]*(?=\n)").match(module.code, last.end, call.end)
     if comma and separator != " ":
         return insert(module, comma.end(), f"{separator}{text},")
@@ -153,8 +164,8 @@ def remove_arguments(module: Module, call: nodes.Call, removed: Sequence[nodes.A
         comma = re.compile(r"\s*,[ \t]*").match(code, argument.end)
         start, end = argument.start, comma.end() if comma else argument.end
         is_trailing = not kept or argument.start > kept[-1].start
-        if starts_line(code, start) and code.startswith("\n", end):
-            start, end = line_start(code, start), end + 1
+        if starts_line(module, start) and code.startswith("\n", end):
+            start, end = line_start(module, start), end + 1
         elif is_trailing and index and "#" not in code[call.arguments[index - 1].end : start] and kept:
             start, end = call.arguments[index - 1].end, argument.end
         edits.append(Edit(module.path, max([start, *(edit.end for edit in edits)]), end, ""))
@@ -164,26 +175,27 @@ def remove_arguments(module: Module, call: nodes.Call, removed: Sequence[nodes.A
 def unwrap(module: Module, call: nodes.Call, inner: nodes.Expression) -> tuple[Edit, ...]:
     """Replace a call by one of its arguments, keeping the parentheses where they may be needed."""
     around = module.code[call.start : inner.start] + module.code[inner.end : call.end]
-    path = nodes.ancestors(module.tree, call.start, call.end)
-    parent = path[path.index(call) - 1] if call in path else None
-    stands_alone = type(parent) in (nodes.Assign, nodes.Return, nodes.Argument, nodes.Display, nodes.Slice)
-    is_one_line = "\n" not in module.text(call)
+    stands_alone = type(module.index.parent(call)) in (
+        nodes.Assign,
+        nodes.Return,
+        nodes.Argument,
+        nodes.Display,
+        nodes.Slice,
+    )
     if (
         (is_atom(inner) or stands_alone)
         and "#" not in around
         and (
-            is_one_line
+            is_one_line(module, call)
             or is_atom(inner)
             and "\n" not in around
             and type(inner) is nodes.Call
-            and inner.opening < line_end(module.code, inner.start)
+            and inner.opening < line_end(module, inner.start)
         )
     ):
         return Edit(module.path, call.start, inner.start, ""), Edit(module.path, inner.end, call.end, "")
     argument = next(argument for argument in call.arguments if argument.value is inner)
     others = remove_arguments(module, call, [other for other in call.arguments if other is not argument])
     comma = re.compile(r"\s*,").match(module.code, argument.end) if argument is call.arguments[-1] else None
-    edits = [Edit(module.path, call.start, call.opening, ""), *others]
-    if argument.keyword:
-        edits.append(Edit(module.path, argument.start, module.code.index("=", argument.start) + 1, ""))
+    edits = [Edit(module.path, call.start, call.opening, ""), *others, *drop_keyword(module, argument)]
     return (*edits, *([Edit(module.path, comma.end() - 1, comma.end(), "")] if comma else []))

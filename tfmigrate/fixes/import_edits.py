@@ -1,4 +1,4 @@
-"""Edit import statements, and find what a file does with an imported name."""
+"""Edit import statements."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
+from tfmigrate.fixes.text import source
 from tfmigrate.syntax import nodes
 
 
@@ -23,48 +24,21 @@ def root_of(node: nodes.Node, path: str) -> tuple[nodes.Node, str]:
     return node, path
 
 
-def references(module: Module, name: str) -> list[tuple[nodes.Node, str]] | None:
-    """Each dotted expression that starts with the name, and the rest of it; None if the name has other meanings.
-
-    This reads the tree, since code that the analysis prunes as another version's must not lose its import.
-    """
-    found: dict[int, tuple[nodes.Node, str]] = {}
-    for node in nodes.walk(module.tree):
-        targets = (getattr(node, "target", None), *getattr(node, "targets", ()))
-        if any(type(it) is nodes.Name and it.id == name for it in targets):
-            return None
-        if isinstance(node, nodes.Parameter | nodes.Function | nodes.Class) and node.name == name:
-            return None
-        root, rest = node, ""
-        while type(root) is nodes.Attribute:
-            rest = f".{root.name}{rest}"
-            root = root.base
-        if type(root) is nodes.Name and root.id == name:
-            found.setdefault(root.start, (node, rest))  # the walk meets a whole expression before its parts
-    return [found[start] for start in sorted(found)]
-
-
-def count_of(module: Module, name: str) -> int:
-    """How many imports bind the name."""
-    imports = [node for node in nodes.walk(module.tree) if type(node) is nodes.Import]
-    return sum(statement.bound_name(alias) == name for statement in imports for alias in statement.names)
-
-
 def redirect(module: Module, statement: nodes.Import, targets: Mapping[nodes.Alias, str | None]) -> list[Edit]:
     """Make aliases import other paths under the same names. Those whose target is None are removed."""
     groups: dict[str | None, dict[nodes.Alias, str]] = {}
-    if kept := {alias: module.text(alias) for alias in statement.names if alias not in targets}:
+    if kept := {alias: source(module, alias) for alias in statement.names if alias not in targets}:
         groups[statement.module] = kept
     for alias, target in targets.items():
         if target:
-            source, text = _spelling(statement, alias, target)
-            groups.setdefault(source, {})[alias] = text
+            origin, text = _spelling(statement, alias, target)
+            groups.setdefault(origin, {})[alias] = text
     if not groups:
         return [_removal(module, statement)]
 
     (home, staying), *others = groups.items()
     lines = [("import " if it is None else f"from {it} import ") + ", ".join(texts.values()) for it, texts in others]
-    changes = [edits.replace(module, alias, text) for alias, text in staying.items() if text != module.text(alias)]
+    changes = [edits.replace(module, alias, text) for alias, text in staying.items() if text != source(module, alias)]
     if home != statement.module:
         opening = re.compile(r"(from[\s\\]+[\w.]+[\s\\]+)?import").match(module.code, statement.start)
         assert opening is not None
@@ -86,22 +60,17 @@ def _spelling(statement: nodes.Import, alias: nodes.Alias, target: str) -> tuple
         return target, "*"
     if statement.module is None and not alias.asname:
         return None, target
-    source, _, last = target.rpartition(".")
-    if statement.module is None or not source:
-        source, last = "", target
+    origin, _, last = target.rpartition(".")
+    if statement.module is None or not origin:
+        origin, last = "", target
     bound = statement.bound_name(alias)
-    return source or None, last if last == bound else f"{last} as {bound}"
+    return origin or None, last if last == bound else f"{last} as {bound}"
 
 
 def _removal(module: Module, statement: nodes.Import) -> Edit:
-    parent = parent_of(module, statement)
+    parent = module.index.parent(statement)
     blocks: list[tuple[nodes.Node, ...]] = [getattr(parent, field, ()) for field in ("body", "orelse", "final")]
     block = next(it for it in blocks if statement in it)
     # The other imports of an inner block may be removed in the same round.
     is_last = parent is not module.tree and statement is block[-1] and all(type(it) is nodes.Import for it in block)
     return edits.replace(module, statement, "pass") if is_last else edits.remove_statement(module, statement)
-
-
-def parent_of(module: Module, node: nodes.Node) -> nodes.Node:
-    path = nodes.ancestors(module.tree, node.start, node.end)
-    return path[path.index(node) - 1] if node in path else module.tree

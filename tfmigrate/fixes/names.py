@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator
-from functools import cached_property
 
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
+from tfmigrate.fixes.text import has_own_lines, line_start
 from tfmigrate.syntax import nodes
 
 _CUSTOMARY = {"tensorflow": "tf", "numpy": "np"}
@@ -56,11 +56,7 @@ class Names:
         return name
 
     def unused(self, wanted: str) -> str:
-        name, number = wanted, 1
-        while name in self._all_names:
-            number += 1
-            name = f"{wanted}_{number}"
-        return name
+        return edits.fresh_name(self.module, wanted)
 
     def import_edits(self) -> list[Edit]:
         """The edits that add the imports. Those for one place are joined in one edit."""
@@ -85,7 +81,7 @@ class Names:
             return edits.insert_after(module, anchor, *lines)
         earlier = [it for it in module.tree.body if it.end <= offset]
         imports = [
-            it for it in earlier if type(it) is nodes.Import and it.module != "__future__" and self._has_own_line(it)
+            it for it in earlier if type(it) is nodes.Import and it.module != "__future__" and has_own_lines(module, it)
         ]
         root = statement.split()[1]
         if imports and root in sys.stdlib_module_names:
@@ -129,13 +125,10 @@ class Names:
     def above_comments(self, offset: int) -> int:
         """The start of the offset's line, or of the comments right above it, short of a file's opening comments."""
         code = self.module.code
-        start = first = edits.line_start(code, offset)
-        while start and code.startswith("#", previous := edits.line_start(code, start - 1)):
+        start = first = line_start(self.module, offset)
+        while start and code.startswith("#", previous := line_start(self.module, start - 1)):
             start = previous
         return start or first
-
-    def _has_own_line(self, statement: nodes.Node) -> bool:
-        return edits.starts_line(self.module.code, statement.start) and edits.ends_line(self.module.code, statement.end)
 
     @staticmethod
     def _root(statement: nodes.Import) -> str:
@@ -185,11 +178,6 @@ class Names:
             for name, node, path in sorted(_bindings(scope), key=lambda binding: binding[1].start):
                 found.setdefault(name, []).append((node, path))
         return self._bindings[scope]
-
-    @cached_property
-    def _all_names(self) -> set[str]:
-        found = list(nodes.walk(self.module.tree))
-        return {node.id for node in found if type(node) is nodes.Name}.union(*map(nodes.names_bound_by, found))
 
 
 def _is_preamble(statement: nodes.Node) -> bool:

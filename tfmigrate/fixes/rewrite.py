@@ -64,7 +64,7 @@ class Rewrite:
             return self._define(name, offset)
         if name == "keras":
             own = self._names.visible(("tensorflow.keras", "keras"), offset)
-            if own or "tensorflow" in self._module.code:
+            if own or self._module.index.imports("tensorflow"):
                 return own or self._names.require("tensorflow.keras", offset)
         return self._names.require(name, offset)
 

@@ -16,8 +16,6 @@ from tfmigrate.analysis.domain.state import Module
 from tfmigrate.source.layout import Layout
 from tfmigrate.syntax import nodes
 
-_MAIN_GUARD = re.compile(r"""^if\s+__name__\s*==\s*["']__main__["']""", re.MULTILINE)
-
 
 @cache
 def template() -> str:
@@ -75,7 +73,7 @@ def _folder_and_prefixes(module: Module, layout: Layout) -> tuple[str, tuple[str
     has_neighbours = any(
         "." not in dotted and os.path.dirname(layout.locate(module.path, dotted) or "") == folder for dotted in own
     )
-    is_script = bool(_MAIN_GUARD.search(module.code)) or (not spellings and _computes_on_import(module))
+    is_script = _has_main_guard(module) or (not spellings and _computes_on_import(module))
     is_standalone = is_script or has_neighbours or Path(module.path).stem in spellings
     if not is_in_package:
         return folder, ("",)
@@ -88,9 +86,16 @@ def _folder_and_prefixes(module: Module, layout: Layout) -> tuple[str, tuple[str
 
 def _computes_on_import(module: Module) -> bool:
     return any(
-        isinstance(it, nodes.Assign | nodes.Evaluate) and type(it.value) is nodes.Call and "Model(" in module.text(it)
+        module.index.name_of(call.function).endswith("Model")
         for it in module.tree.body
+        if isinstance(it, nodes.Assign | nodes.Evaluate) and type(it.value) is nodes.Call
+        for call in module.index.of(nodes.Call, it)
     )
+
+
+def _has_main_guard(module: Module) -> bool:
+    tests = [it.branches[0].test for it in module.tree.body if type(it) is nodes.If]
+    return any("__main__" in module.index.strings(test).values() for test in tests)
 
 
 def notebook_cell(taken: set[str], names: dict[str, str]) -> tuple[str, str]:

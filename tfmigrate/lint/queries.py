@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Argument, AttributeRead, Call, ClassDefinition, Fact, Facts
 from tfmigrate.analysis.domain.state import Module
-from tfmigrate.analysis.domain.values import Class, Function, Instance, Role, Symbol, Tensor, Unknown, Value
+from tfmigrate.analysis.domain.values import Class, Function, Instance, Role, Tensor, Unknown, Value
 from tfmigrate.fixes.fix import Extent
-from tfmigrate.fixes.import_edits import parent_of
 from tfmigrate.syntax import nodes
 
 LAYERS: tuple[Role, ...] = ("layer", "model")
@@ -32,19 +30,20 @@ def library_of(value: Value | None) -> str:
 
 
 def methods(facts: Facts, *names: str, on: tuple[Role, ...]) -> Iterator[Call]:
-    """Calls of methods of Keras 3 objects, outside fallbacks for other versions."""
-    for call in facts.method_calls(*names, on=on):
-        if is_keras3(call.receiver, *on) and not call.context.is_guarded:
-            yield call
+    """Calls of methods of Keras 3 objects."""
+    return (call for call in facts.method_calls(*names) if is_keras3(call.receiver, *on))
 
 
 def model_methods(facts: Facts, *names: str) -> Iterator[Call]:
     """As `methods`, and also on objects of unknown type in files that use Keras 3. See `is_proven`."""
     for call in facts.method_calls(*names):
-        code = call.module.code
-        is_likely = type(call.receiver) is Unknown and not call.module.on_keras2 and "tf_keras" not in code
-        if not call.context.is_guarded and (is_keras3(call.receiver, "model") or (is_likely and "keras" in code)):
+        if is_keras3(call.receiver, "model") or (type(call.receiver) is Unknown and _uses_keras3(call.module)):
             yield call
+
+
+def _uses_keras3(module: Module) -> bool:
+    words = module.index.words()
+    return not module.on_keras2 and "tf_keras" not in words and any("keras" in word for word in words)
 
 
 def is_proven(call: Call) -> bool:
@@ -52,48 +51,48 @@ def is_proven(call: Call) -> bool:
 
 
 def functions(facts: Facts, *prefixes: str) -> Iterator[tuple[str, Call]]:
-    """Calls of Keras 3's functions and classes by name, with those of a subclass's `super().__init__`."""
+    """Calls of Keras's functions and classes by name, with those of a subclass's `super().__init__`."""
     for call in facts.calls_under(*prefixes):
-        if type(call.callee) is Symbol and not call.callee.is_keras2 and not call.context.is_guarded:
-            yield call.name, call
+        yield call.name, call
     for call in facts.method_calls("__init__"):
-        name, made = library_of(call.receiver), call.receiver
-        if name.startswith(prefixes) and type(made) is Instance and not keras_state.is_keras2(made):
-            if not call.context.is_guarded:
-                yield name, call
+        if (name := library_of(call.receiver)).startswith(prefixes):
+            yield name, call
 
 
 def reads(facts: Facts, *names: str) -> Iterator[tuple[AttributeRead, nodes.Attribute, Instance]]:
     """Where one of these attributes of a Keras 3 object is read."""
     for read in facts.of(AttributeRead):
         if read.name in names and type(read.base) is Instance and type(read.node) is nodes.Attribute:
-            if is_keras3(read.base, read.base.role) and not read.context.is_guarded and not _is_probed(read, read.node):
+            if is_keras3(read.base, read.base.role) and not _is_probed(read, read.node):
                 yield read, read.node, read.base
 
 
 def _is_probed(read: AttributeRead, node: nodes.Attribute) -> bool:
     """Whether the code first tests for the attribute, or that an object which is only known as a layer is a model."""
-    owner = re.escape(read.text(node.base))
-    tests = [rf"hasattr\({owner}, *.{read.name}.\)"]
-    tests += [rf"isinstance\({owner}, [^:]*(Model|Sequential)"] * is_keras3(read.base, "layer")
-    return any(
-        re.search("|".join(tests), read.text(outer.test))
-        for outer in nodes.ancestors(read.module.tree, node.start, node.end)
-        if isinstance(outer, nodes.Branch | nodes.Conditional)
-    )
+    index = read.module.index
+    tests = [
+        choice.test
+        for outer in index.around(node)
+        for choice in (outer.branches if type(outer) is nodes.If else (outer,))
+        if isinstance(choice, nodes.Branch | nodes.Conditional) and choice.start <= node.start
+    ]
+    for probe in (call for test in tests for call in index.calls("hasattr", "isinstance", within=test)):
+        if len(probe.arguments) == 2 and nodes.outline(probe.arguments[0].value) == nodes.outline(node.base):
+            asked = probe.arguments[1]
+            is_model = any(word.endswith(("Model", "Sequential")) for word in index.words(asked))
+            if read.name in index.strings(asked).values() or (is_model and is_keras3(read.base, "layer")):
+                return True
+    return False
 
 
 def subclasses(facts: Facts, *roles: Role) -> Iterator[ClassDefinition]:
-    for definition in facts.of(ClassDefinition):
-        library = definition.cls.library
-        if definition.cls.role in roles and library and not library.is_keras2 and not definition.context.is_guarded:
-            yield definition
+    return (it for it in facts.of(ClassDefinition) if it.cls.role in roles and it.cls.library)
 
 
 def layer_calls(facts: Facts) -> Iterator[tuple[Instance, Call]]:
     """Where a layer or model is called."""
     for call in facts.of(Call):
-        if type(call.callee) is Instance and is_keras3(call.callee, *LAYERS) and not call.context.is_guarded:
+        if type(call.callee) is Instance and is_keras3(call.callee, *LAYERS):
             yield call.callee, call
 
 
@@ -101,6 +100,11 @@ def method_of(cls: Class | None, name: str) -> Function | None:
     """A method that the project defines for the class."""
     found = next((it.scope.store[name] for it in cls.lineage if name in it.scope.store), None) if cls else None
     return found if type(found) is Function else None
+
+
+def assigns(cls: Class | None, attribute: str) -> bool:
+    """Whether a class of the project assigns the attribute, if only in a method that has not run."""
+    return any(it.module.index.assigns_attribute(attribute, it.node) for it in (cls.lineage if cls else ()))
 
 
 def where_written(call: Call, argument: Argument) -> tuple[Call, Argument]:
@@ -116,12 +120,6 @@ def origin_of(tensor: Tensor) -> object:
     while trail and trail.previous:
         trail = trail.previous
     return trail.node if trail else tensor
-
-
-def call_of(module: Module, node: nodes.Node) -> nodes.Call | None:
-    """The call whose callee this expression is."""
-    parent = parent_of(module, node)
-    return parent if type(parent) is nodes.Call and parent.function is node else None
 
 
 def name_in(node: nodes.Attribute) -> nodes.Node:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
 
+from tfmigrate.lint.guards import Guard
+
 if TYPE_CHECKING:
     from tfmigrate.analysis.domain.facts import Facts
     from tfmigrate.lint.findings import Companion, Finding
@@ -26,6 +28,9 @@ class Rule(Struct, frozen=True):
     errors: tuple[str, ...]
     """Regular expressions for the TensorFlow error messages that this fault causes."""
     check: Check
+    keras: tuple[int, ...]
+    """The major versions of Keras on which the fault occurs."""
+    guard: Guard
 
     @property
     def summary(self) -> str:
@@ -33,18 +38,22 @@ class Rule(Struct, frozen=True):
 
     @property
     def is_keras3_only(self) -> bool:
-        return self.code.startswith("TFM1")
+        return 2 not in self.keras
 
 
-_registered: list[Rule] = []
+_registered: dict[str, Rule] = {}
 
 
-def rule(code: str, name: str, *, errors: Sequence[str] = ()) -> Callable[[Check], Check]:
-    """Register the decorated function as a rule's check."""
+def rule(
+    code: str, name: str, *, keras: tuple[int, ...], guard: Guard = Guard.NONE, errors: Sequence[str] = ()
+) -> Callable[[Check], Check]:
+    """Register the decorated function as a rule's check. It gets no fact that the guard covers."""
 
     def register(check: Check) -> Check:
+        if taken := next((it for it in _registered.values() if it.code == code or it.name == name), None):
+            raise ValueError(f"{code} {name} repeats {taken.code} {taken.name} of {taken.check.__module__}")
         documentation = (sys.modules[check.__module__].__doc__ or "").strip()
-        _registered.append(Rule(code, name, documentation, tuple(errors), check))
+        _registered[code] = Rule(code, name, documentation, tuple(errors), check, keras, guard)
         return check
 
     return register
@@ -56,4 +65,4 @@ def all_rules() -> dict[str, Rule]:
     package = importlib.import_module("tfmigrate.rules")
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
-    return {found.code: found for found in sorted(_registered, key=lambda found: found.code)}
+    return dict(sorted(_registered.items()))

@@ -8,26 +8,19 @@ import sys
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-_IMPORT = re.compile(
-    r"^[ \t\f]*(?:from[ \t]*([\w.]+)[ \t\\\n]+import[ \t]*(\([^)]*\)|(?:\\\n|[^\n#;])*)"
-    r"|import[ \t]+((?:\\\n|[^\n#;])*))",
-    re.MULTILINE,
-)
-_ITEM = re.compile(r"(?:^|[(,])(?:\s|\\|#[^\n]*)*([\w.]+)")
+_IMPORT = re.compile(r"(?:^|[;:])[ \t\f]*(?:from\b([\w. \t]+?))?\bimport\b[ \t]*(\([^)]*\)|[^\n;]*)", re.MULTILINE)
+_ITEM = re.compile(r"(?:^|[(,])\s*(\w+(?: *\. *\w+)*)")
 _NEVER_A_NEIGHBOUR = frozenset({"tensorflow", "keras", "tf_keras", "numpy", *sys.stdlib_module_names})
 _INIT = "__init__.py"
 
 
 def scan_imports(code: str) -> tuple[str, ...]:
-    """The dotted names that the code may import; `from a import b` gives `a` and `a.b`."""
+    """The dotted names that code without prose may import; `from a import b` gives `a` and `a.b`."""
     found: list[str] = []
-    for module, names, plain in _IMPORT.findall(code):
-        if module:
-            prefix = module if module.endswith(".") else f"{module}."
-            found += [module, *[prefix + name for name in _ITEM.findall(names)]]
-        else:
-            found += _ITEM.findall(plain)
-    return tuple(dict.fromkeys(found))
+    for module, names in _IMPORT.findall(code):
+        prefix = module if module.strip()[-1:] in ("", ".") else f"{module}."
+        found += [module] * bool(module) + [prefix + name for name in _ITEM.findall(names)]
+    return tuple(dict.fromkeys("".join(name.split()) for name in found))
 
 
 class Layout:

@@ -10,6 +10,16 @@ _TOKEN = re.compile(
     | (?P<quotes>'{3}|"{3})(?:\\.|[^\\])*?(?P=quotes) | (?P<quote>['"])(?:\\.|[^\\\n])*?(?P=quote)""",
     re.VERBOSE | re.DOTALL,
 )
+_PROSE = re.compile(
+    r"""\#[^\n]* | \\\n | (?P<quotes>'{3}|"{3})(?:\\.|[^\\])*?(?P=quotes)
+    | (?P<string>(?P<quote>['"])(?:\\.|[^\\\n])*?(?P=quote))""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def without_prose(code: str) -> str:
+    """The code without its comments and docstrings, and with continued lines joined."""
+    return _PROSE.sub(lambda found: found["string"] or " ", code)
 
 
 def comments(code: str) -> Iterator[tuple[int, str]]:

@@ -184,6 +184,8 @@ class ExpressionLowering:
 
     def _call(self, node: cst.Call) -> nodes.Expression:
         function = self.expression(node.func)
+        if type(function) is nodes.Attribute:
+            function.is_called = True
         start, opening = self.outer_start, self.take("(")
         arguments = tuple([self.argument(argument) for argument in node.args])
         return nodes.Call(start, self.take(")") + 1, function, arguments, opening)

@@ -8,13 +8,14 @@ around it, except for a tuple's or a generator's own.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Literal as OneOf
 from typing import TypeAlias
 
 import msgspec
 
 _FEW = 16
+_LAYOUT = ("start", "end", "opening", "extents", "header_end", "is_called")
 
 
 class Node(msgspec.Struct, array_like=True, tag=True, eq=False, gc=False):
@@ -39,6 +40,7 @@ class Text(Node):
 class Attribute(Node):
     base: Expression
     name: str
+    is_called: bool = False
 
 
 class Argument(Node):
@@ -300,6 +302,26 @@ def walk(node: Node) -> Iterator[Node]:
             pending += msgspec.structs.astuple(item)[2:]
         elif type(item) is tuple:
             pending += item
+
+
+def dotted(node: Node) -> str:
+    """`a.b.c` for that expression; "" for one that is not made of names alone."""
+    if type(node) is Attribute:
+        base = dotted(node.base)
+        return base and f"{base}.{node.name}"
+    return node.id if type(node) is Name else ""
+
+
+def is_literal(node: Node | None, value: object) -> bool:
+    return type(node) is Literal and node.value == value
+
+
+def outline(part: object) -> Hashable:
+    """What is equal for two expressions that differ only in layout."""
+    if isinstance(part, Node):
+        fields = [getattr(part, field) for field in part.__struct_fields__ if field not in _LAYOUT]
+        return type(part), *map(outline, fields)
+    return tuple(map(outline, part)) if type(part) is tuple else repr(part)
 
 
 def ancestors(root: Node, start: int, end: int) -> list[Node]:

@@ -29,16 +29,23 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import Facts, SymbolUse
 from tfmigrate.knowledge import tables
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 from ...shared import relocation
 
 
-@rule("TFM112", "tensorflow-addons", errors=[r"No module named '(keras\.src\.engine|tensorflow_addons)'"])
+@rule(
+    "TFM112",
+    "tensorflow-addons",
+    keras=(3,),
+    guard=Guard.API,
+    errors=[r"No module named '(keras\.src\.engine|tensorflow_addons)'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for use in facts.of(SymbolUse):
-        if not use.symbol.name.startswith("tfa") or use.context.is_guarded or use.module.on_keras2:
+        if not use.symbol.name.startswith("tfa") or use.module.on_keras2:
             continue
         name = use.symbol.name.partition(".")[2]
         if type(use.node) is nodes.Alias:

@@ -32,8 +32,10 @@ from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.values import Instance, Value, leaves
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.text import gap_before, source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -44,6 +46,8 @@ _IN_INPUT = {"batch_input_shape": "batch_shape", "input_shape": "shape", "batch_
 @rule(
     "TFM156",
     "batch-input-shape",
+    keras=(3,),
+    guard=Guard.API,
     errors=[r"Unrecognized keyword arguments passed to \w+: \{'batch_(input_shape|size)'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -74,7 +78,7 @@ def _fix(facts: Facts, call: Call, layer: Instance) -> Fix | None:
     wanted = ("batch_input_shape",) if "batch_input_shape" in given else ("input_shape", "batch_size")
     if not all(keyword in given for keyword in wanted):
         return None
-    listed = ", ".join(f"{_IN_INPUT[it]}={module.text(given[it].value)}" for it in (*wanted, "dtype") if it in given)
+    listed = ", ".join(f"{_IN_INPUT[it]}={source(module, given[it].value)}" for it in (*wanted, "dtype") if it in given)
     placed = _placed(facts, call, layer, f"{edits.KERAS}.Input({listed})")
     removed = edits.remove_arguments(module, syntax, [node for it, node in given.items() if it != "dtype"])
     return Fix("start the model with an Input", (placed, *removed)) if placed else None
@@ -87,12 +91,11 @@ def _placed(facts: Facts, call: Call, layer: Instance, text: str) -> Edit | None
         function = added.syntax.function if added.syntax else None
         if added.first() is layer and added.frame is call.frame and type(function) is nodes.Attribute:
             if queries.is_whole_statement(added) and edits.is_pure(function):
-                return edits.insert_before(module, added.statement, f"{module.text(function)}({text})")
+                return edits.insert_before(module, added.statement, f"{source(module, function)}({text})")
     for _, made in queries.functions(facts, "keras.Sequential"):
         layers: Value = made.first()
         display = getattr(layers, "node", None)
         if made.frame is call.frame and type(display) is nodes.Display and next(leaves(layers), None) is layer:
             start = display.items[0].start
-            gap = "\n" + edits.indentation(module.code, start) if edits.starts_line(module.code, start) else " "
-            return edits.insert(module, start, f"{text},{gap}")
+            return edits.insert(module, start, f"{text},{gap_before(module, start)}")
     return None

@@ -31,20 +31,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import Kind, Tensor, options
+from tfmigrate.analysis.domain.values import UNKNOWN, Kind, Symbol, Tensor, leaves, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 
 
-@rule("TFM105", "keras-tensor-is-tensor")
+@rule("TFM105", "keras-tensor-is-tensor", keras=(3,))
 def check(facts: Facts) -> Iterator[Finding]:
     # Code that also asks whether it is a KerasTensor knows the difference.
     aware = {
         call.statement
         for call in facts.calls_to("keras.backend.is_keras_tensor", "builtins.isinstance")
-        if "eras" in call.text()
+        if any(
+            type(it) is Symbol and "keras" in it.name.lower() for it in (call.callee, *leaves(call.value(1) or UNKNOWN))
+        )
     }
     for call in facts.calls_to("tf.is_tensor"):
         tensor = next((it for it in options(call.first()) if type(it) is Tensor and it.kind is Kind.KERAS), None)

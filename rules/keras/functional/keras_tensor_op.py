@@ -31,7 +31,6 @@ flat = as_layer(tf.reshape)(image, [-1, 64])
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import tensors
@@ -50,18 +49,26 @@ from tfmigrate.analysis.domain.values import (
 )
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.text import has_comment, source
 from tfmigrate.knowledge import ops
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 _BY_HAND = "move this code into the call() of a keras.layers.Layer"
 
 
-@rule("TFM101", "keras-tensor-op", errors=["A KerasTensor cannot be used as input to a TensorFlow function"])
+@rule(
+    "TFM101",
+    "keras-tensor-op",
+    keras=(3,),
+    guard=Guard.VALUE_ERROR,
+    errors=["A KerasTensor cannot be used as input to a TensorFlow function"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_under("tf.", "keras.backend.", "keras.activations."):
-        if call.is_wrapped or call.context.survives_errors or not ops.is_op(call.name):
+        if call.is_wrapped or not ops.is_op(call.name):
             continue
         if tensor := keras_tensor_in(*call.values):
             assert type(call.callee) is Symbol
@@ -91,7 +98,7 @@ def _in_layer(call: Call) -> Fix | None:
             if edits.is_atom(call.syntax.function) and call.syntax.function.start == call.node.start
             else call.syntax.opening,
         )
-    elif re.fullmatch(r"[\w.]+|[\w.]*partial\(.*\)", call.text(), re.DOTALL):
+    elif nodes.dotted(call.node) or call.node in call.module.index.calls("partial", within=call.node):
         callee = call.node  # handed to map() or the like
     else:
         return None
@@ -122,7 +129,7 @@ def _with_keras_ops(call: Call) -> Fix | None:
     if not syntax or call.is_indirect or call.is_open or not all(argument.node for argument in call.arguments):
         return None
     assert type(call.callee) is Symbol
-    if type(syntax.function) is not nodes.Attribute or "#" in module.text(syntax) or ".v1." in call.callee.path:
+    if type(syntax.function) is not nodes.Attribute or has_comment(module, syntax) or ".v1." in call.callee.path:
         return None
 
     def operand(index: int, argument: Argument) -> keras_ops.Operand:
@@ -150,7 +157,7 @@ def _with_keras_ops(call: Call) -> Fix | None:
     kept = [syntax.arguments[int(index)].value for index in pieces[1::2]]
     if kept != sorted(kept, key=lambda node: node.start):
         text = "".join(
-            module.text(syntax.arguments[int(piece)].value) if index % 2 else piece
+            source(module, syntax.arguments[int(piece)].value) if index % 2 else piece
             for index, piece in enumerate(pieces)
         )
         return Fix("use keras.ops", (edits.replace(module, syntax, text),))

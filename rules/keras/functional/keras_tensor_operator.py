@@ -31,7 +31,6 @@ padding = as_layer(operator.eq)(ids, 0)
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts, Indexing, Operation, PythonUse
@@ -50,7 +49,9 @@ from tfmigrate.analysis.domain.values import (
 )
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import next_token, source
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -61,6 +62,8 @@ _BY_HAND = "compute this inside the call() of a keras.layers.Layer"
 @rule(
     "TFM102",
     "keras-tensor-operator",
+    keras=(3,),
+    guard=Guard.VALUE_ERROR,
     errors=[
         "A KerasTensor is symbolic: it's a placeholder",
         "Unsupported key type for array slice",
@@ -69,11 +72,10 @@ _BY_HAND = "compute this inside the call() of a keras.layers.Layer"
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for operation in facts.of(Operation):
-        if type(operation.node) is not nodes.Call and not operation.context.survives_errors:
+        if type(operation.node) is not nodes.Call:
             yield from _operator(operation)
     for indexing in facts.of(Indexing):
-        if not indexing.context.survives_errors:
-            yield from _index(indexing)
+        yield from _index(indexing)
     for use in facts.of(PythonUse):
         tensor = use.value
         # Keras 2 needed the first size, which only an op can give. The wrapper lets vectors of sizes be iterated.
@@ -160,20 +162,12 @@ def _as_function(operation: Operation) -> Fix | None:
     if type(node) is nodes.AugmentedAssign:
         if not edits.is_pure(node.target):
             return None
-        sign = module.code.index(operation.operator + "=", left.end)
-        rewritten = edits.replace_between(
-            module, sign, sign + len(operation.operator) + 1, f"= {opening}{operation.text(node.target)},"
-        )
+        sign = next_token(module, operation.operator + "=", left.end)
+        rewritten = edits.replace(module, sign, f"= {opening}{source(module, node.target)},")
         return Fix(title, (rewritten, edits.insert(module, node.end, ")")))
     if type(node) is nodes.Chain and node.kind == "comparison" and len(node.operators) > 1:
         return None
-    gap = module.code[left.end : right.start]
-    kept = (
-        re.sub(rf"(#[^\n]*)|{re.escape(operation.operator)} *", lambda found: found[1] or "", gap)
-        if "\n" in gap
-        else " "
-    )
-    comma = edits.replace_between(module, left.end, right.start, "," + re.sub(r" +(?=\n)", "", kept))
+    comma = edits.operator_to_comma(module, left, operation.operator, right)
     return Fix(title, (edits.insert(module, left.start, opening), comma, edits.insert(module, right.end, ")")))
 
 

@@ -35,8 +35,8 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
-from tfmigrate.syntax import nodes
 
 _INDICES = {
     **dict.fromkeys(("tf.one_hot", "keras.backend.one_hot"), (0, "indices")),
@@ -58,7 +58,13 @@ _MAKE_INTEGERS = (
 )
 
 
-@rule("TFM172", "lambda-over-integers", errors=["could not automatically infer the shape of the Lambda's output"])
+@rule(
+    "TFM172",
+    "lambda-over-integers",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["could not automatically infer the shape of the Lambda's output"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in queries.layer_calls(facts):
         function, made = layer.store.get(keras_state.FUNCTION), layer.created
@@ -105,10 +111,7 @@ def _is_input(op: Call, indices: Argument, function: Function) -> bool:
 
 
 def _converts(function: Function, before: int) -> bool:
-    return any(
-        type(it) is nodes.Call and it.end <= before and getattr(it.function, "name", "") in _MAKE_INTEGERS
-        for it in nodes.walk(function.node)
-    )
+    return any(it.end <= before for it in function.module.index.calls(*_MAKE_INTEGERS, within=function.node))
 
 
 def _needs_own_dtype(facts: Facts, function: Function, dtype: str) -> bool:

@@ -33,8 +33,10 @@ from tfmigrate.analysis.domain.facts import AttributeRead, Facts
 from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.fixes.text import dot_of
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -49,11 +51,16 @@ def END_shape_of(layer):
 '''
 
 
-@rule("TFM170", "layer-shape-attribute", errors=["object has no attribute '(in|out)put_shape'"])
+@rule(
+    "TFM170",
+    "layer-shape-attribute",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["object has no attribute '(in|out)put_shape'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for read, node, layer in queries.reads(facts, "input_shape", "output_shape"):
-        is_own = any(f".{read.name} =" in cls.module.text(cls.node) for cls in (layer.cls.lineage if layer.cls else ()))
-        if layer.role == "layer" and not is_own:
+        if layer.role == "layer" and not queries.assigns(layer.cls, read.name):
             yield finding(read, f"a layer has no {read.name} in Keras 3", fix=_fix(read, node, layer))
 
 
@@ -64,10 +71,10 @@ def _fix(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> Fix:
         name = f"{end}_shape_of"
         changes = (
             edits.insert(module, node.start, f"{edits.defined(name)}("),
-            edits.replace_between(module, module.code.rindex(".", node.start, node.end), node.end, ")"),
+            edits.replace_between(module, dot_of(module, node), node.end, ")"),
         )
         return Fix(title, changes, generality=Generality.WIDE, definitions=((name, _HELPER.replace("END", end)),))
     change = edits.replace(module, queries.name_in(node), f"{end}.shape")
-    if re.compile(r"\[-?\d+\]").match(module.code, node.end):
+    if (item := module.index.subscript_of(node)) and type(item.indices[0]) is nodes.Literal:
         return Fix(title, (change,))
     return Fix(title, (edits.insert(module, node.start, "tuple("), change, edits.insert(module, node.end, ")")))

@@ -25,12 +25,13 @@ from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import constant, keras_tensor_in
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 _DEPEND_ON_TRAINING = ("Dropout", "GaussianNoise", "BatchNormalization")
 
 
-@rule("TFM183", "leaked-training")
+@rule("TFM183", "leaked-training", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
     fixed: dict[tuple[Frame, object], Call] = {}
     for layer, call in queries.layer_calls(facts):

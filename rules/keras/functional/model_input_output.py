@@ -30,15 +30,23 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, Facts, Operation
 from tfmigrate.analysis.domain.values import Instance, Items, Tensor, Value, keras_tensor_in, tensors_in
-from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import owner_of, source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM171", "model-input-output", errors=["has never been called and thus has no defined (in|out)put"])
+@rule(
+    "TFM171",
+    "model-input-output",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["has never been called and thus has no defined (in|out)put"],
+)
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     for read, node, model in queries.reads(facts, "input", "output"):
         given = model.store.get(keras_state.INPUTS if read.name == "input" else keras_state.OUTPUTS)
@@ -60,11 +68,14 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 
 def _owner_of_input_layer(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> str | None:
     """The text of `model` in `model.layers[0].input`, if that is a functional model."""
-    owner, text = layer.store.get(keras_state.OWNER), read.text(node)
+    owner, item = layer.store.get(keras_state.OWNER), node.base
+    if read.name != "input" or type(item) is not nodes.Subscript or type(item.base) is not nodes.Attribute:
+        return None
+    is_first = item.base.name == "layers" and nodes.is_literal(item.indices[0], 0)
     is_functional = type(owner) is Instance and (
         keras_state.INPUTS in owner.store or queries.library_of(owner).startswith("keras.applications.")
     )
-    return text.removesuffix(".layers[0].input") if is_functional and text.endswith(".layers[0].input") else None
+    return source(read.module, owner_of(read.module, item.base)) if is_functional and is_first else None
 
 
 def _was_called_symbolically(facts: Facts, model: Instance) -> bool:
@@ -73,8 +84,9 @@ def _was_called_symbolically(facts: Facts, model: Instance) -> bool:
 
 def _is_used_as_tensor(facts: Facts, read: AttributeRead, node: nodes.Attribute) -> bool:
     """A list serves as well as a tensor to make another model, and code for Keras 3 may index it."""
-    if type(import_edits.parent_of(read.module, node)) is nodes.Subscript:
-        return read.module.code[node.end : node.end + 2] in ("[:", "[.")
+    if item := read.module.index.subscript_of(node):
+        first = item.indices[0]
+        return (type(first) is nodes.Slice and first.lower is None) or getattr(first, "kind", "") == "ellipsis"
     used: list[Value] = [it.base for it in facts.of(AttributeRead)]
     used += [operand.value for it in facts.of(Operation) for operand in (it.left, it.right)]
     used += [call.first() for layer, call in queries.layer_calls(facts) if layer.role == "layer"]

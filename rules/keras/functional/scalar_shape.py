@@ -21,7 +21,6 @@ features = keras.Input(shape=(8,))
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Call, Facts
@@ -30,8 +29,10 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.index import Index
 
 _SHAPES = {
     "keras.Input": (0, "shape"),
@@ -40,7 +41,7 @@ _SHAPES = {
 }
 
 
-@rule("TFM152", "scalar-shape", errors=[r"Cannot convert '\d+' to a shape"])
+@rule("TFM152", "scalar-shape", keras=(3,), guard=Guard.API, errors=[r"Cannot convert '\d+' to a shape"])
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     for name, call in queries.functions(facts, *_SHAPES):
         argument = call.argument(*_SHAPES[name]) if name in _SHAPES else None
@@ -71,8 +72,14 @@ def _is_used_as_sequence(call: Call, argument: nodes.Argument | None) -> bool:
     """Then a number reaches it only on a path that the analysis could not rule out."""
     if argument is None or type(argument.value) is not nodes.Name or call.frame.function is None:
         return False
-    name = argument.value.id
-    return bool(re.search(rf"(?<![\w.]){name}\[|(?:\blen\(|[(,] ?\*){name}\b", call.text(call.frame.function.node)))
+    index = call.module.index
+    for use in index.uses(argument.value.id, call.frame.function.node):
+        parent, outer, *_ = index.around(use)
+        is_spread = type(parent) is nodes.Starred or (type(parent) is nodes.Argument and parent.star == "*")
+        is_measured = type(outer) is nodes.Call and nodes.dotted(outer.function) == "len"
+        if is_spread or is_measured or index.subscript_of(use):
+            return True
+    return False
 
 
 def _is_number(call: Call, node: nodes.Node) -> bool:
@@ -82,21 +89,29 @@ def _is_number(call: Call, node: nodes.Node) -> bool:
         is_sum = has_number and set(node.operators) == {"+"}
         return is_sum or bool({"-", "//", "**"} & set(node.operators)) or _is_product(call, node)
     if type(node) is nodes.Subscript:
-        return call.text(node.base).endswith(".shape") and len(node.indices) == 1 and ":" not in call.text(node)
+        is_shape = type(node.base) is nodes.Attribute and node.base.name == "shape"
+        return is_shape and len(node.indices) == 1 and _is_item(node)
     if type(node) is nodes.Call:
-        return call.text(node.function) in ("len", "int", "np.prod")
+        return call.module.index.path_of(node.function) in ("len", "int", "numpy.prod")
     function = call.frame.function
     if type(node) is not nodes.Name or function is None:
         return False
     parameter = next((it for it in function.node.parameters if it.name == node.id), None)
     if parameter and parameter.annotation:
-        return call.text(parameter.annotation) == "int"
-    # Elsewhere in the function it is one size of a shape, or a number of units.
-    name = re.escape(node.id)
-    uses = (
-        rf"(?:shape=[(\[](?:[\w. ]+, *)*{name} *,|shape=[(\[](?:[\w. ]+, *)+{name}[)\]]|\b(?:Dense|range)\({name}[,)])"
-    )
-    return re.search(uses, call.text(function.node)) is not None
+        return nodes.dotted(parameter.annotation) == "int"
+    return any(_is_one_size(call.module.index, use) for use in call.module.index.uses(node.id, function.node))
+
+
+def _is_one_size(index: Index, use: nodes.Name) -> bool:
+    """Whether it stands as one size of a shape, or as a number of units."""
+    parent, outer, *rest = index.around(use)
+    if type(parent) is nodes.Display and type(outer) is nodes.Argument:
+        is_input = type(rest[0]) is nodes.Call and index.name_of(rest[0].function) == "Input" and not outer.keyword
+        return is_input or (outer.keyword or "").endswith("shape")
+    if type(parent) is not nodes.Argument or type(outer) is not nodes.Call or parent.star:
+        return False
+    is_first = parent.keyword == "units" or (parent is outer.arguments[0] and not parent.keyword)
+    return is_first and index.name_of(outer.function) in ("Dense", "range")
 
 
 def _is_product(call: Call, node: nodes.Chain) -> bool:
@@ -113,6 +128,6 @@ def _is_item(node: nodes.Node) -> bool:
 
 def _as_tuple(call: Call, argument: nodes.Argument) -> Fix:
     module, value = call.module, argument.value
-    if "(" in module.code[argument.start : value.start]:
+    if argument.end > value.end:  # it is in parentheses
         return Fix("add the comma", (edits.insert(module, value.end, ","),))
     return Fix("make it a tuple", edits.surround(module, value, "(", ",)"))

@@ -33,6 +33,7 @@ from tfmigrate.analysis.domain.values import DType, Symbol, Table, Value, option
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Extent, Fix
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -45,13 +46,17 @@ _ONLY_ON_DTYPE = frozenset(
 @rule(
     "TFM104",
     "string-dtype",
+    keras=(3,),
+    guard=Guard.API,
     errors=[r"'str' object has no attribute '(base_dtype|is_floating|is_integer|as_numpy_dtype)'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for read in facts.of(AttributeRead):
         if type(read.base) is DType and read.name in _ONLY_ON_DTYPE and type(read.node) is nodes.Attribute:
             # Other things have these too, and the same line may be given those.
-            if read.name not in ("name", "size", "min", "max") or read.text(read.node.base).endswith("dtype"):
+            if read.name not in ("name", "size", "min", "max") or read.module.index.name_of(read.node.base).endswith(
+                "dtype"
+            ):
                 yield from _report(read, read.base, read.node.base, f"has no {read.name}")
     for operation in facts.of(Operation):
         left, right = operation.left, operation.right
@@ -79,7 +84,7 @@ def _has_dtype_keys(value: Value) -> bool:
 
 def _report(fact: Fact, value: Value, where: Extent, fault: str, is_silent: bool = False) -> Iterator[Finding]:
     dtype = next((it for it in options(value) if type(it) is DType and it.is_string), None)
-    if dtype and not fact.context.is_guarded:
+    if dtype:
         yield finding(
             fact,
             f"this dtype is a string in Keras 3, which {fault}",

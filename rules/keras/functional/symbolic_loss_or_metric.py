@@ -26,12 +26,15 @@ from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import keras_tensor_in
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 
 @rule(
     "TFM173",
     "symbolic-loss-or-metric",
+    keras=(3,),
+    guard=Guard.API,
     errors=[r"`add_loss\(\)` can only be called from inside", r"Layer `add_metric\(\)` method is deprecated"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -35,7 +35,9 @@ from tfmigrate.analysis.domain.facts import AttributeRead, Facts, Operation
 from tfmigrate.analysis.domain.values import Items, Kind, StaticShape, Tensor, Value, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.text import has_comment, owner_of, source
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -50,6 +52,8 @@ _CONVERT = f"{edits.TF}.TensorShape("
 @rule(
     "TFM103",
     "tuple-shape",
+    keras=(3,),
+    guard=Guard.API,
     errors=[
         r"'tuple' object has no attribute '(as_list|rank|ndims|dims|num_elements|concatenate|is_\w+)'",
         r"'KerasTensor' object has no attribute '[gs]et_shape'",
@@ -59,7 +63,7 @@ def check(facts: Facts) -> Iterator[Finding]:
     for read in facts.of(AttributeRead):
         base, node = read.base, read.node
         fix: Fix | None
-        if read.context.is_guarded or type(node) is not nodes.Attribute:
+        if type(node) is not nodes.Attribute:
             continue
         if type(base) is StaticShape and base.is_tuple and read.name in _ONLY_ON_TENSOR_SHAPE:
             message, fix = f"this shape is a tuple in Keras 3, which has no {read.name}", _shape_member(read, node)
@@ -75,51 +79,35 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield from _with_list(operation)
 
 
-def _enclosing(read: AttributeRead) -> list[nodes.Node]:
-    """The nodes around the attribute, innermost first."""
-    path = nodes.ancestors(read.module.tree, read.node.start, read.node.end)
-    return path[: path.index(read.node)][::-1]
-
-
-def _call_of(node: nodes.Node, parent: nodes.Node) -> nodes.Call | None:
-    return parent if type(parent) is nodes.Call and parent.function is node else None
-
-
 def _is_one_size(shape: nodes.Node, user: nodes.Node) -> bool:
     return type(user) is nodes.Subscript and user.base is shape and type(user.indices[0]) is not nodes.Slice
 
 
-def _owner(read: AttributeRead, node: nodes.Attribute) -> nodes.Node:
-    """What stands before the dot, with its parentheses."""
-    end = len(read.module.code[: read.module.code.rindex(".", node.start, node.end)].rstrip(" \t\n\\"))
-    return nodes.Node(node.start, end if node.base.start > node.start else node.base.end)
-
-
 def _shape_member(read: AttributeRead, node: nodes.Attribute) -> Fix:
-    module, owner = read.module, _owner(read, node)
-    parent, user, *_ = _enclosing(read)
-    call = _call_of(node, parent)
+    module, owner = read.module, owner_of(read.module, node)
+    _, user, *_ = read.module.index.around(node)
+    call = read.module.index.call_of(node)
     is_unpacked = type(user) is nodes.Assign and all(type(target) is nodes.Display for target in user.targets)
     if (
         call
         and read.name == "as_list"
-        and "#" not in module.code[owner.end : call.end]
+        and not has_comment(module, nodes.Node(owner.end, call.end))
         and (is_unpacked or _is_one_size(call, user))
     ):
         return Fix("use the shape as it is", (edits.replace_between(module, owner.end, call.end, ""),))
-    if "#" not in module.code[owner.end : (call or node).end] and (
+    if not has_comment(module, nodes.Node(owner.end, (call or node).end)) and (
         read.name in ("rank", "ndims") or (read.name == "as_list" and call)
     ):
         function = "list" if call else "len"
-        if not edits.shadows(module, function):
+        if function not in module.index.bound_names:
             closing = edits.replace_between(module, owner.end, (call or node).end, ")")
             return Fix(f"use {function}()", (edits.insert(module, node.start, f"{function}("), closing))
     return Fix("make it a TensorShape", edits.surround(module, owner, _CONVERT, ")"))
 
 
 def _get_shape(read: AttributeRead, node: nodes.Attribute) -> Fix | None:
-    module, (parent, user, *_) = read.module, _enclosing(read)
-    call = _call_of(node, parent)
+    module, (_, user, *_) = read.module, read.module.index.around(node)
+    call = read.module.index.call_of(node)
     if call is None:
         return None
     renamed = edits.replace_between(module, node.end - len(node.name), call.end, "shape")
@@ -133,12 +121,12 @@ def _get_shape(read: AttributeRead, node: nodes.Attribute) -> Fix | None:
 
 
 def _set_shape(read: AttributeRead, node: nodes.Attribute) -> Fix | None:
-    parent, user, *_ = _enclosing(read)
-    call, name = _call_of(node, parent), read.text(node.base)
+    _, user, *_ = read.module.index.around(node)
+    call, name = read.module.index.call_of(node), source(read.module, node.base)
     if call is None or type(user) is not nodes.Evaluate or not edits.is_pure(node.base) or len(call.arguments) != 1:
         return None
     function = read.frame.function
-    if function and any(parameter.name == name for parameter in function.node.parameters):
+    if function and any(parameter.name == nodes.dotted(node.base) for parameter in function.node.parameters):
         return None  # the caller's tensor would no longer get the shape
     text = f"{name} = {edits.AS_LAYER}({edits.TF}.ensure_shape)({name}, "
     return Fix(
@@ -153,15 +141,11 @@ def _tuple_shape(value: Value) -> StaticShape | None:
 def _with_list(operation: Operation) -> Iterator[Finding]:
     for side, other in ((operation.left, operation.right), (operation.right, operation.left)):
         shape = _tuple_shape(side.value)
-        if (
-            not shape
-            or operation.context.is_guarded
-            or not any(type(it) is Items and it.kind == "list" for it in options(other.value))
-        ):
+        if not shape or not any(type(it) is Items and it.kind == "list" for it in options(other.value)):
             continue
         is_sum = operation.operator == "+"
         is_target = type(operation.node) is nodes.AugmentedAssign and side is operation.left
-        opening = _CONVERT if is_sum or edits.shadows(operation.module, "list") else "list("
+        opening = _CONVERT if is_sum or "list" in operation.module.index.bound_names else "list("
         if is_target:
             fix = Fix("add a tuple", edits.surround(operation.module, other, "tuple(", ")"))
         else:

@@ -40,6 +40,7 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 _HELPER = '''
@@ -52,7 +53,7 @@ _WRAPPERS = ("keras.layers.Bidirectional", "keras.layers.TimeDistributed")
 _ENDS_MASK = re.compile("Conv|Pool|Flatten|Reshape")
 
 
-@rule("TFM182", "dropped-mask")
+@rule("TFM182", "dropped-mask", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
     if not any(facts.calls_to(*_WRAPPERS)):
         return
@@ -89,4 +90,4 @@ def _loses_mask(call: Call) -> bool:
         return False
     made = inner.created if type(inner) is Instance else None
     has_steps = call.name.endswith("TimeDistributed") or (made is not None and _is_set(made, "return_sequences"))
-    return has_steps and not _is_set(made or call, "return_state") and not call.context.is_guarded
+    return has_steps and not _is_set(made or call, "return_state")

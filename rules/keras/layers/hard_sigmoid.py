@@ -31,17 +31,19 @@ gate = keras.layers.Dense(1, activation=keras2_hard_sigmoid)
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Fact, Facts, SymbolUse
+from tfmigrate.analysis.domain.naming import names_keras_ops
 from tfmigrate.analysis.domain.values import Const, options
-from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.index import Index
 
 _NAME = "keras2_hard_sigmoid"
 _HELPER = f'''
@@ -55,7 +57,7 @@ _CHANGED = "hard_sigmoid has the slope 1/6 in Keras 3, where it had 0.2"
 _TAKE_ONE_FIRST = ("keras.layers.Activation", "keras.activations.get")
 
 
-@rule("TFM180", "hard-sigmoid")
+@rule("TFM180", "hard-sigmoid", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.layers.", "keras.activations.get"):
         for index, argument in enumerate(call.arguments):
@@ -67,13 +69,13 @@ def check(facts: Facts) -> Iterator[Finding]:
             message = "recurrent_activation defaults to sigmoid in Keras 3, where it was hard_sigmoid"
             yield from _reported(call, message, call.node, [] if call.is_indirect else [added])
     for use in facts.of(SymbolUse):
-        if use.symbol.name == _FUNCTION and not use.symbol.is_keras2 and not use.context.is_guarded:
+        if use.symbol.name == _FUNCTION:
             if type(use.node) is not nodes.Alias:
                 yield from _reported(
                     use, _CHANGED, use.node, [edits.replace(use.module, use.node, edits.defined(_NAME))]
                 )
             elif type(use.statement) is nodes.Import:
-                for node, _ in import_edits.references(use.module, use.statement.bound_name(use.node)) or ():
+                for node, _ in use.module.index.references(use.statement.bound_name(use.node)) or ():
                     yield from _reported(use, _CHANGED, node, [edits.replace(use.module, node, edits.defined(_NAME))])
 
 
@@ -83,15 +85,20 @@ def _check_argument(call: Call, argument: Argument) -> Iterator[Finding]:
             module, node, changes = value.module, value.node, []
             if module and type(node) is nodes.Literal:
                 is_direct = argument.node is not None and queries.covers(argument.node, node) and module is call.module
-                # Code that compares the name, or looks it up, needs the string.
-                pattern = r"""(==|!=|\bin)\s*[(\[]?[^\n]{0,40}["']hard_sigmoid["']|["']hard_sigmoid["']\s*:"""
-                if is_direct or not any(re.search(pattern, it.code) for it in (module, call.module)):
+                if is_direct or not any(_needs_name(it.index) for it in (module, call.module)):
                     changes = [edits.replace(module, node, edits.defined(_NAME))]
             yield from _reported(call, _CHANGED, argument.node or call.node, changes)
 
 
+def _needs_name(index: Index) -> bool:
+    """Code that compares the name, or looks it up, needs the string."""
+    tests = [chain for chain in index.of(nodes.Chain) if chain.kind == "comparison"]
+    keys = [key for table in index.of(nodes.DictDisplay) for key in table.keys if key]
+    return any("hard_sigmoid" in index.strings(node).values() for node in (*tests, *keys))
+
+
 def _reported(fact: Fact, message: str, at: nodes.Node, changes: list[Edit]) -> Iterator[Finding]:
-    if not re.search(r"keras\.ops\b|from keras import .*\bops\b", fact.module.code):
+    if not names_keras_ops(fact.module.index.paths()):
         fix = Fix("use Keras 2's function", tuple(changes), definitions=((_NAME, _HELPER),)) if changes else None
         advice = "pass a function that computes clip(0.2 * x + 0.5, 0, 1)"
         yield finding(fact, message, at=at, is_silent=True, fix=fix, advice=advice)

@@ -31,16 +31,24 @@ from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import TRUE, Items, is_none, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import gap_before, has_comment, source
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 _SWITCHES = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
 
 
-@rule("TFM155", "initial-weights", errors=[r"Unrecognized keyword arguments passed to \w+: \{'weights'"])
+@rule(
+    "TFM155",
+    "initial-weights",
+    keras=(3,),
+    guard=Guard.API,
+    errors=[r"Unrecognized keyword arguments passed to \w+: \{'weights'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.layers."):
         given = call.argument(None, "weights")
@@ -67,12 +75,12 @@ def _fix(call: Call, layer: str, weights: Argument) -> Fix | None:
     if type(weights.value) is Items and weights.value.items is not None and len(weights.value.items) != len(names):
         return None
     if type(node.value) is nodes.Display:
-        arrays = [module.text(item) for item in node.value.items if type(item) is not nodes.Starred]
+        arrays = [source(module, item) for item in node.value.items if type(item) is not nodes.Starred]
     elif edits.is_atom(node.value) and queries.is_repeatable(node.value):
-        arrays = [f"{module.text(node.value)}[{index}]" for index in range(len(names))]
+        arrays = [f"{source(module, node.value)}[{index}]" for index in range(len(names))]
     else:
         return None
-    if len(arrays) != len(names) or "#" in module.text(node):
+    if len(arrays) != len(names) or has_comment(module, node):
         return None
     added = [
         f"{it}_initializer={edits.KERAS}.initializers.Constant({array})"
@@ -82,9 +90,7 @@ def _fix(call: Call, layer: str, weights: Argument) -> Fix | None:
     if layer == "LSTM" and "bias" in names:  # which would add ones to the given bias
         added.append("unit_forget_bias=False")
         replaced.append("unit_forget_bias")
-    separator = (
-        ",\n" + edits.indentation(module.code, node.start) if edits.starts_line(module.code, node.start) else ", "
-    )
+    separator = "," + gap_before(module, node.start)
     removed = edits.remove_arguments(module, syntax, [it for it in syntax.arguments if it.keyword in replaced])
     return Fix("use constant initializers", (edits.replace(module, node, separator.join(added)), *removed))
 

@@ -30,15 +30,17 @@ from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import Class, Symbol
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import indentation, line_end, starts_line
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 _MESSAGE = "a layer without call() no longer returns its input in Keras 3"
 
 
-@rule("TFM166", "missing-call", errors=["does not have a `call` method implemented"])
+@rule("TFM166", "missing-call", keras=(3,), guard=Guard.API, errors=["does not have a `call` method implemented"])
 def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in queries.layer_calls(facts):
         cls, made = layer.cls, layer.created
@@ -64,19 +66,21 @@ def _lacks_call(cls: Class) -> bool:
     return all(
         "call" not in it.scope.store
         and "__call__" not in it.scope.store
-        and not any("register" not in it.module.text(decorator) for decorator in it.node.decorators)
+        and all(
+            any("register" in word for word in it.module.index.words(decorator)) for decorator in it.node.decorators
+        )
         and all(type(base) is Class or (type(base) is Symbol and base == cls.library) for base in it.bases)
         for it in cls.lineage
     )
 
 
 def _with_call(cls: Class) -> Fix | None:
-    code, first = cls.module.code, cls.node.body[0]
-    if not edits.starts_line(code, first.start):
+    module, first = cls.module, cls.node.body[0]
+    if not starts_line(module, first.start):
         return None
-    indent = edits.indentation(code, first.start)
-    step = indent[len(edits.indentation(code, cls.node.start)) :]
+    indent = indentation(module, first.start)
+    step = indent[len(indentation(module, cls.node.start)) :]
     text = f"def call(self, inputs):\n{indent}{step}return inputs"
     if type(first) is nodes.Simple and first.keyword == "pass" and len(cls.node.body) == 1:
         return Fix("add call()", (edits.replace(cls.module, first, text),))
-    return Fix("add call()", (edits.insert(cls.module, edits.line_end(code, cls.node.end), f"\n\n{indent}{text}"),))
+    return Fix("add call()", (edits.insert(cls.module, line_end(module, cls.node.end), f"\n\n{indent}{text}"),))

@@ -43,6 +43,7 @@ from tfmigrate.analysis.domain.values import (
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 from ...shared import signatures
@@ -53,6 +54,8 @@ _TAKE_TRAINING = ("Dropout", "Noise", "BatchNormalization", "TimeDistributed", "
 @rule(
     "TFM163",
     "positional-call-argument",
+    keras=(3,),
+    guard=Guard.API,
     errors=[
         "Only input tensors may be passed as positional arguments",
         r"call\(\) got multiple values for argument 'mask'",

@@ -37,6 +37,7 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -46,6 +47,8 @@ from ...shared import signatures
 @rule(
     "TFM161",
     "positional-weight-name",
+    keras=(3,),
+    guard=Guard.API,
     errors=["`name` must be passed as a keyword argument", "got multiple values for argument 'shape'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -44,11 +44,12 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM164", "required-training", errors=["missing a required argument: 'training'"])
+@rule("TFM164", "required-training", keras=(3,), guard=Guard.API, errors=["missing a required argument: 'training'"])
 def check(facts: Facts) -> Iterator[Finding]:
     called = set()
     for layer, call in queries.layer_calls(facts):
@@ -66,7 +67,8 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _required(method: Function) -> nodes.Parameter | None:
-    if method.owner and "state_size" in method.module.text(method.owner.node):
+    owner = method.owner
+    if owner and "state_size" in (*owner.scope.store, *owner.module.index.words(owner.node)):
         return None  # an RNN always passes it to its cell
     return next((it for it in method.node.parameters if it.name == "training" and not it.default), None)
 

@@ -35,8 +35,10 @@ from tfmigrate.analysis.domain.state import Module
 from tfmigrate.analysis.domain.values import Const, Python, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.text import source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding, site_link
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -44,7 +46,7 @@ _CAVEAT = "names change, so weights that are loaded by name no longer match"
 _REPLACED = '.replace("/", "_")'
 
 
-@rule("TFM153", "slash-in-name", errors=["cannot contain character `/`"])
+@rule("TFM153", "slash-in-name", keras=(3,), guard=Guard.API, errors=["cannot contain character `/`"])
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     keyed: dict[str, list[tuple[Module, nodes.Literal]]] = {}
     for call, argument, is_lookup in _names(facts):
@@ -62,14 +64,26 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 if module.path not in keyed:
                     keyed[module.path] = [(module, key) for key in _keys(module)]
                 repeats = re.compile(rf"(val_)?{re.escape(name)}(_\w+)?").fullmatch
-                changes = tuple(_respelled(*key) for key in keyed[module.path] if _refers(*key, name, repeats))
+                changes = tuple(
+                    edits.respell(*key, "/", "_") for key in keyed[module.path] if _refers(*key, name, repeats)
+                )
                 yield from [Companion(site_link(call.module.path, (at.start, at.end)), changes)] * bool(changes)
 
 
 def _refers(module: Module, literal: nodes.Literal, name: str, repeats: Callable[[str], object]) -> bool:
     """Whether the string repeats the name, or is a part of it that is tested against a `.name`."""
-    line = module.code[edits.line_start(module.code, literal.start) : edits.line_end(module.code, literal.end)]
-    return bool(repeats(str(literal.value)) or (str(literal.value) in name and ".name" in line))
+    if repeats(str(literal.value)):
+        return True
+    tests = [it for it in module.index.around(literal) if _is_name_test(module, it)]
+    return str(literal.value) in name and bool(tests)
+
+
+def _is_name_test(module: Module, node: nodes.Node) -> bool:
+    """Whether it compares a `.name`, or asks how one starts or ends."""
+    if type(node) is nodes.Call and type(method := node.function) is nodes.Attribute:
+        return method.name in ("startswith", "endswith") and getattr(method.base, "name", "") == "name"
+    is_comparison = type(node) is nodes.Chain and node.kind == "comparison"
+    return is_comparison and any(it.name == "name" for it in module.index.of(nodes.Attribute, node))
 
 
 def _names(facts: Facts) -> Iterator[tuple[Call, Argument, bool]]:
@@ -100,7 +114,9 @@ def _fix(call: Call, argument: Argument, slashed: list[Const]) -> Fix | None:
     module, node = call.module, argument.node
     literals = [(it.module, it.node) for it in slashed if it.module and type(it.node) is nodes.Literal]
     if len(literals) == len(slashed) and (node is None or all(_is_only_name(call, node, *it) for it in literals)):
-        return Fix("write _ instead of /", tuple(dict.fromkeys(_respelled(*it) for it in literals)), _CAVEAT, True)
+        return Fix(
+            "write _ instead of /", tuple(dict.fromkeys(edits.respell(*it, "/", "_") for it in literals)), _CAVEAT, True
+        )
     if node is None:
         return None
     value = node.value
@@ -109,9 +125,9 @@ def _fix(call: Call, argument: Argument, slashed: list[Const]) -> Fix | None:
         texts = (value.body, value.orelse)
     elif type(value) is nodes.Chain and value.kind == "logical":
         texts = value.operands[-1:]
-    changes = [edit for it in texts if module.text(it) != "None" for edit in _replacing(module, it)]
+    changes = [edit for it in texts if not nodes.is_literal(it, None) for edit in _replacing(module, it)]
     if type(value) in (nodes.Name, nodes.Attribute) and call.method != "get_layer":  # others may pass None
-        changes = [edits.insert(module, value.end, f" and {module.text(value)}{_REPLACED}")]
+        changes = [edits.insert(module, value.end, f" and {source(module, value)}{_REPLACED}")]
     return Fix("replace / by _", tuple(changes), _CAVEAT, True, generality=Generality.WIDE)
 
 
@@ -129,7 +145,7 @@ def _is_only_name(call: Call, argument: nodes.Argument, module: Module, literal:
         holder, scope = function.name, scopes[-2]
     else:
         return False
-    uses = [it for it in nodes.walk(scope) if type(it) is nodes.Name and it.id == holder]
+    uses = module.index.uses(holder, scope)
     return bool(uses) and all(_names_something(module, nodes.ancestors(scope, use.start, use.end)) for use in uses)
 
 
@@ -137,7 +153,7 @@ def _names_something(module: Module, around: list[nodes.Node]) -> bool:
     """Whether the innermost node is assigned to, is a dict's key, or is in a name or a `get_layer`."""
     return any(
         (type(outer) is nodes.Argument and outer.keyword == "name")
-        or (type(outer) is nodes.Call and module.text(outer.function).endswith("get_layer"))
+        or (type(outer) is nodes.Call and module.index.name_of(outer.function).endswith("get_layer"))
         or (type(outer) is nodes.DictDisplay and inner in outer.keys)
         or (type(outer) is nodes.Assign and inner in outer.targets and type(inner) is nodes.Name)
         for outer, inner in zip(around, around[1:], strict=False)
@@ -150,27 +166,14 @@ def _replacing(module: Module, node: nodes.Node) -> tuple[Edit, ...]:
     return edits.surround(module, node, "(", f"){_REPLACED}")
 
 
-def _respelled(module: Module, literal: nodes.Node) -> Edit:
-    return edits.replace(module, literal, module.text(literal).replace("/", "_"))
-
-
 def _keys(module: Module) -> Iterator[nodes.Literal]:
     """Strings with a slash that stand where a layer's name would be looked up."""
-    paths = (nodes.ancestors(module.tree, *slash.span()) for slash in re.finditer("/", module.code))
-    for node in {node: None for path in paths if type(path[-1]) is nodes.Literal for node in path}:
-        places: tuple[nodes.Node | None, ...] = ()
-        if type(node) is nodes.DictDisplay:
-            places = node.keys
-        elif type(node) is nodes.Subscript:
-            places = node.indices
-        elif type(node) is nodes.Argument and node.keyword == "monitor":
-            places = (node.value,)
-        elif (
-            type(node) is nodes.Call
-            and re.search(r"\.name\.(starts|ends)with$", module.text(node.function))
-            or type(node) is nodes.Chain
-            and node.kind == "comparison"
-            and re.search(r"\.name\b", module.text(node))
+    for literal in (literal for literal, value in module.index.strings().items() if "/" in value):
+        parent, *_ = around = module.index.around(literal)
+        if (
+            (type(parent) is nodes.DictDisplay and literal in parent.keys)
+            or (type(parent) is nodes.Subscript and literal in parent.indices)
+            or (type(parent) is nodes.Argument and parent.keyword == "monitor")
+            or any(_is_name_test(module, it) for it in around)
         ):
-            places = tuple(nodes.walk(node))
-        yield from (it for it in places if type(it) is nodes.Literal and "/" in str(it.value))
+            yield literal

@@ -63,6 +63,7 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -70,6 +71,8 @@ from tfmigrate.syntax import nodes
 @rule(
     "TFM162",
     "tensor-in-nested-build",
+    keras=(3,),
+    guard=Guard.API,
     errors=["could not be lifted out of a `tf.function`", "is out of scope and cannot be used here"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -100,10 +103,12 @@ def _kept(facts: Facts) -> Iterator[tuple[Fact, Value, bool]]:
     for call in facts.calls_to("tf.Variable"):
         yield call, call.value(0, "initial_value") or UNKNOWN, True
     for write in facts.of(AttributeWrite):
-        if write.base is write.frame.receiver and not write.module.code.endswith("[]", 0, write.statement.end):
+        written = getattr(write.statement, "value", None)
+        if write.base is write.frame.receiver and not (type(written) is nodes.Display and not written.items):
             yield write, write.value, False
     for call in facts.method_calls("append"):
-        if call.module.code.startswith("self.", call.node.start):
+        root = nodes.dotted(call.syntax.function).partition(".")[0] if call.syntax else ""
+        if call.frame.receiver and call.frame.scope.store.get(root) is call.frame.receiver:
             yield call, call.first(), False
 
 
@@ -117,4 +122,4 @@ def _is_traced_to_build(call: Call) -> bool:
 def _is_lifted(fact: Fact, build: nodes.Function) -> bool:
     around = nodes.ancestors(build, fact.node.start, fact.node.end)
     managers = [manager for node in around if type(node) is nodes.With for manager in node.managers]
-    return any("init_scope" in fact.text(node) for node in (*build.decorators, *managers))
+    return any("init_scope" in fact.module.index.words(node) for node in (*build.decorators, *managers))

@@ -45,15 +45,23 @@ from tfmigrate.analysis.domain.facts import AttributeRead, Call, Facts
 from tfmigrate.analysis.domain.values import Instance, Items, StaticShape
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 _NEED_WEIGHTS = ("weights", "variables", "count_params", "summary")
 
 
-@rule("TFM174", "unbuilt-model", errors=["the layer does not have a `build\\(\\)` method implemented"])
+@rule(
+    "TFM174",
+    "unbuilt-model",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["the layer does not have a `build\\(\\)` method implemented"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for call in queries.methods(facts, "build", on=("model",)):
         model = call.receiver
@@ -83,5 +91,6 @@ def _fix(call: Call) -> Fix | None:
         return None
     if not (type(given.value) is StaticShape or (type(given.value) is Items and given.value.kind == "tuple")):
         return None
-    text = f"{call.text(function.base)}({edits.KERAS}.Input(batch_shape={call.text(given.node.value)}))"
+    model, shape = source(call.module, function.base), source(call.module, given.node.value)
+    text = f"{model}({edits.KERAS}.Input(batch_shape={shape}))"
     return Fix("call the model on an Input", (edits.replace(call.module, call.node, text),))

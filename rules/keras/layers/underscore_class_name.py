@@ -49,13 +49,15 @@ from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.values import Class, Instance
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import indentation, line_end
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM165", "underscore-class-name", errors=["is not a valid root scope name"])
+@rule("TFM165", "underscore-class-name", keras=(3,), guard=Guard.API, errors=["is not a valid root scope name"])
 def check(facts: Facts) -> Iterator[Finding]:
     traced = [
         (layer, call) for layer, call in queries.layer_calls(facts) if _is_private(layer) and call.context.is_graph
@@ -92,8 +94,8 @@ def _name_of(cls: Class) -> nodes.Node:
 def _fix(cls: Class) -> Fix:
     module, node = cls.module, cls.node
     name = edits.fresh_name(module, node.name.lstrip("_"))
-    indent = edits.indentation(module.code, node.start)
+    indent = indentation(module, node.start)
     gap = "\n\n" if indent else "\n\n\n"
-    alias = edits.insert(module, edits.line_end(module.code, node.end), f"{gap}{indent}{node.name} = {name}")
+    alias = edits.insert(module, line_end(module, node.end), f"{gap}{indent}{node.name} = {name}")
     caveat = "default layer names change, and so does the class name in saved models"
     return Fix(f"name the class {name}", (edits.replace(module, _name_of(cls), name), alias), caveat, is_unsafe=True)

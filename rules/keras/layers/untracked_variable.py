@@ -31,13 +31,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import TRUE, Items, Kind, Tensor, is_none, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import gap_before, source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -53,13 +56,13 @@ def add_weight_from(layer, initial_value, dtype=None, **options):
 _AUTOCAST = "under mixed precision, the weight is cast to the layer's compute dtype in call()"
 
 
-@rule("TFM160", "untracked-variable")
+@rule("TFM160", "untracked-variable", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
     if not any(facts.calls_to(*_CONSTRUCTORS)):
         return
     is_saved = any(facts.method_calls("save", "save_weights", "get_weights", on=queries.LAYERS))
     for write in facts.of(AttributeWrite):
-        if not queries.is_keras3(write.base, *queries.LAYERS) or write.context.is_guarded:
+        if not queries.is_keras3(write.base, *queries.LAYERS):
             continue
         for tensor in tensors_in(write.value):
             made = tensor.producer if tensor.kind is Kind.VARIABLE else None
@@ -85,11 +88,11 @@ def _fix(call: Call) -> Fix | None:
         return None
     others = [it for it in syntax.arguments if it is not initial.node]
     unneeded = [it for it in others if it.keyword == "shape"]
-    if any(it.keyword not in (*_SHARED_KEYWORDS, "shape") for it in others) or "None" in "".join(
-        map(call.text, unneeded)
+    if any(it.keyword not in (*_SHARED_KEYWORDS, "shape") for it in others) or any(
+        nodes.is_literal(part, None) for it in unneeded for part in nodes.walk(it)
     ):
         return None
-    owner, is_mixed = function.node.parameters[0].name, "mixed_" in module.code
+    owner, is_mixed = function.node.parameters[0].name, keras_state.may_mix_precision(module)
     changes = edits.remove_arguments(module, syntax, unneeded)
     definitions: tuple[tuple[str, str], ...] = ()
     if (described := _described(call, initial.node.value)) and not call.argument(None, "dtype"):
@@ -100,9 +103,8 @@ def _fix(call: Call) -> Fix | None:
     else:
         definitions = (("add_weight_from", _HELPER),)
         first = syntax.arguments[0].start
-        gap = "\n" + edits.indentation(module.code, first) if edits.starts_line(module.code, first) else " "
         changes.append(edits.replace(module, syntax.function, edits.defined("add_weight_from")))
-        changes.append(edits.insert(module, first, f"{owner},{gap}"))
+        changes.append(edits.insert(module, first, f"{owner},{gap_before(module, first)}"))
         if initial.keyword == "value":
             changes.append(edits.replace(module, queries.keyword_in(initial.node), "initial_value"))
         if call.name != "tf.Variable" and not call.argument(None, "dtype"):
@@ -113,11 +115,11 @@ def _fix(call: Call) -> Fix | None:
 def _described(call: Call, node: nodes.Expression) -> str | None:
     """The shape and initializer of a value that is simple enough to have them."""
     if type(node) is nodes.Literal and type(node.value) is float:
-        return f"shape=(), initializer={edits.KERAS}.initializers.Constant({call.text(node)})"
+        return f"shape=(), initializer={edits.KERAS}.initializers.Constant({source(call.module, node)})"
     value = call.value(0, "initial_value", "value")
     made = value.producer if type(value) is Tensor else None
     if made and made.node is node and made.name in ("tf.zeros", "tf.ones") and len(made.arguments) == 1:
         shape = made.arguments[0].node
         if shape and type(shape.value) is nodes.Display and type(made.first()) is Items:
-            return f'shape={call.text(shape.value)}, initializer="{made.name.removeprefix("tf.")}"'
+            return f'shape={source(call.module, shape.value)}, initializer="{made.name.removeprefix("tf.")}"'
     return None

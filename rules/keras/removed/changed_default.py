@@ -30,10 +30,11 @@ from tfmigrate.fixes.fix import Fix
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 
-@rule("TFM181", "changed-default")
+@rule("TFM181", "changed-default", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
     defaults = tables.keras_arguments().defaults
     for name, call in queries.functions(facts, *defaults):

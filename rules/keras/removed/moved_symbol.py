@@ -37,6 +37,7 @@ from tfmigrate.analysis.domain.naming import display_name
 from tfmigrate.fixes import import_edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -49,6 +50,8 @@ _RICHER_IN_TF = ("keras.backend", "keras.preprocessing.image", "keras.preprocess
 @rule(
     "TFM110",
     "moved-symbol",
+    keras=(3,),
+    guard=Guard.API,
     errors=[
         r"No module named '(tensorflow\.(compat\.v\d\.|python\.)?)?keras[.']",
         r"cannot import name '\w+' from '(tensorflow\.(python\.)?)?keras",

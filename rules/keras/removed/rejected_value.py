@@ -34,10 +34,12 @@ from collections.abc import Callable, Iterator
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts, SymbolUse
 from tfmigrate.analysis.domain.values import Const, Items, Python, constant, options
-from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.text import source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -47,14 +49,13 @@ _AUTO = "keras.losses.Reduction.AUTO"
 
 
 def _padding(call: Call, argument: Argument) -> Repair | None:
-    if argument.node and call.text(argument.node.value).endswith(".upper()"):
-        end = argument.node.value.end
-        return "must be in lower case", (edits.replace_between(call.module, end - len("upper()"), end, "lower()"),)
+    node, changes = argument.node.value if argument.node else None, tuple[Edit, ...]()
+    if type(node) is nodes.Call and type(node.function) is nodes.Attribute and node.function.name == "upper":
+        return "must be in lower case", (edits.replace(call.module, queries.name_in(node.function), "lower"),)
     if not any(type(it) is Const and str(it.value).lower() != it.value and it.value for it in options(argument.value)):
         return None
-    node, changes = argument.node.value if argument.node else None, tuple[Edit, ...]()
     if type(node) is nodes.Literal:
-        changes = (edits.replace(call.module, node, call.text(node).lower()),)
+        changes = (edits.respell(call.module, node, str(node.value), str(node.value).lower()),)
     elif node:
         changes = edits.surround(call.module, node, *(("", ".lower()") if edits.is_atom(node) else ("(", ").lower()")))
     return "must be in lower case", changes
@@ -76,7 +77,7 @@ def _axis(call: Call, argument: Argument) -> Repair | None:
         return None
     node = argument.node.value if argument.node else None
     if type(node) is nodes.Display and len(node.items) == 1:
-        return "must be one integer", (edits.replace(call.module, node, call.text(node.items[0])),)
+        return "must be one integer", (edits.replace(call.module, node, source(call.module, node.items[0])),)
     return "must be one integer", ()
 
 
@@ -84,16 +85,15 @@ def _rate(call: Call, argument: Argument) -> Repair | None:
     if type(constant(argument.value)) is not int:
         return None
     node = argument.node.value if argument.node else None
-    if type(node) is nodes.Literal and call.text(node).isdigit():
-        return "must be a float", (edits.insert(call.module, node.end, ".0"),)
+    if type(node) is nodes.Literal:
+        return "must be a float", (edits.replace(call.module, node, f"{node.value}.0"),)
     return "must be a float", edits.surround(call.module, node, "float(", ")") if node else ()
 
 
 def _reduction(call: Call, argument: Argument) -> Repair | None:
     for value in options(argument.value):
         if type(value) is Const and value.value == "auto" and value.module and value.node:
-            text = value.module.text(value.node).replace("auto", "sum_over_batch_size")
-            return 'cannot be "auto"', (edits.replace(value.module, value.node, text),)
+            return 'cannot be "auto"', (edits.respell(value.module, value.node, "auto", "sum_over_batch_size"),)
     return None
 
 
@@ -131,6 +131,8 @@ _BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHEC
 @rule(
     "TFM154",
     "rejected-value",
+    keras=(3,),
+    guard=Guard.API,
     errors=[
         "Argument `padding` must be either 'valid' or 'same'",
         "Expected `units` to be an integer",
@@ -157,7 +159,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                 advice="convert it before the call",
             )
     for use in facts.of(SymbolUse):
-        if use.symbol.name == _AUTO and type(use.node) is nodes.Attribute and not use.symbol.is_keras2:
-            if not use.context.is_guarded and type(import_edits.parent_of(use.module, use.node)) is not nodes.Chain:
+        if use.symbol.name == _AUTO and type(use.node) is nodes.Attribute:
+            if type(use.module.index.parent(use.node)) is not nodes.Chain:
                 change = edits.replace(use.module, queries.name_in(use.node), "SUM_OVER_BATCH_SIZE")
                 yield finding(use, "reduction cannot be AUTO in Keras 3", fix=Fix("write what it stood for", (change,)))

@@ -33,10 +33,12 @@ from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.values import Const
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.text import source
 from tfmigrate.knowledge import tables
 from tfmigrate.knowledge.tables import RemovedArguments
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -46,6 +48,8 @@ from ...shared import signatures
 @rule(
     "TFM150",
     "removed-argument",
+    keras=(3,),
+    guard=Guard.API,
     errors=["Unrecognized keyword arguments passed to", r"\(\) got an unexpected keyword argument"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
@@ -104,10 +108,9 @@ def _fix(call: Call, argument: Argument, entry: RemovedArguments) -> Fix | None:
         return Fix(f"write {renamed}=", (edits.replace(module, queries.keyword_in(node), renamed),))
     position = entry.by_position.get(keyword)
     if position == syntax.arguments.index(node) == len(call.positional):
-        prefix = re.compile(r"\w+\s*=\s*").match(module.code, node.start)
-        return Fix("pass it by position", (edits.replace_between(module, *prefix.span(), ""),)) if prefix else None
+        return Fix("pass it by position", tuple(edits.drop_keyword(module, node)))
     if keyword in entry.result_type:
-        cast = edits.insert(module, syntax.end, f".astype({module.text(node.value)})")
+        cast = edits.insert(module, syntax.end, f".astype({source(module, node.value)})")
         return Fix("cast the result", (*edits.remove_arguments(module, syntax, [node]), cast))
     return None
 

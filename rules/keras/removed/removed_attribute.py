@@ -32,9 +32,11 @@ from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Facts
 from tfmigrate.analysis.domain.values import Instance, is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import source
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -42,6 +44,8 @@ from tfmigrate.syntax import nodes
 @rule(
     "TFM113",
     "removed-attribute",
+    keras=(3,),
+    guard=Guard.API,
     errors=[
         "object has no attribute '(_compute_dtype|get_output_at|minimize)'",
         "property 'model' of .* has no setter",
@@ -51,7 +55,7 @@ def check(facts: Facts) -> Iterator[Finding]:
     for read, node, owner in queries.reads(facts, "variables", *_by_role("model"), *_by_role("optimizer")):
         successor = _by_role(owner.role).get(read.name)
         if read.name == "variables":
-            if owner.role == "optimizer" and (call := queries.call_of(read.module, node)):
+            if owner.role == "optimizer" and (call := read.module.index.call_of(node)):
                 fix = Fix("drop the call", (edits.replace_between(read.module, node.end, call.end, ""),))
                 yield finding(read, "an optimizer's variables are a list in Keras 3, not a method", fix=fix)
         elif successor and not _is_own(owner, read.name):
@@ -62,7 +66,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                 advice=successor if " " in successor else f"use {successor}",
             )
     for write in facts.of(AttributeWrite):
-        if write.name in ("model", "_name") and not write.context.is_guarded and type(write.node) is nodes.Attribute:
+        if write.name in ("model", "_name") and type(write.node) is nodes.Attribute:
             yield from _check_write(write, write.node)
 
 
@@ -74,17 +78,16 @@ def _by_role(role: str) -> dict[str, str]:
 
 def _is_own(owner: Instance, name: str) -> bool:
     """Whether a subclass may have assigned it in a method that has not run."""
-    return bool(owner.cls) and any(
-        name in cls.module.tree.reassigned or f".{name} =" in cls.module.text(cls.node)
-        for cls in (owner.cls.lineage if owner.cls else ())
-    )
+    lineage = owner.cls.lineage if owner.cls else ()
+    return any(name in cls.module.tree.reassigned for cls in lineage) or queries.assigns(owner.cls, name)
 
 
 def _renamed(read: AttributeRead, node: nodes.Attribute, successor: str) -> Fix | None:
     if " " not in successor:
         return Fix(f"use {successor}", (edits.replace(read.module, queries.name_in(node), successor),))
-    call = queries.call_of(read.module, node)
-    if read.name in ("get_input_at", "get_output_at") and call and read.module.text(call).endswith("(0)"):
+    call = read.module.index.call_of(node)
+    is_first = call and len(call.arguments) == 1 and nodes.is_literal(call.arguments[0].value, 0)
+    if read.name in ("get_input_at", "get_output_at") and call and is_first:
         end = read.name.split("_")[1]  # Keras 3 gives that of the first call
         return Fix(f"use {end}", (edits.replace_between(read.module, queries.name_in(node).start, call.end, end),))
     return None
@@ -101,8 +104,8 @@ def _check_write(write: AttributeWrite, node: nodes.Attribute) -> Iterator[Findi
         changes = None
         if type(statement) is nodes.Assign and statement.targets == (node,):
             function = write.frame.function
-            owner = "super()" if function and function.node.name == "set_model" else module.text(node.base)
-            changes = (edits.replace(module, statement, f"{owner}.set_model({module.text(statement.value)})"),)
+            owner = "super()" if function and function.node.name == "set_model" else source(module, node.base)
+            changes = (edits.replace(module, statement, f"{owner}.set_model({source(module, statement.value)})"),)
             if is_none(write.value) and queries.method_of(cls, "set_model"):
                 changes = None
         yield finding(

@@ -29,12 +29,19 @@ from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.naming import display_name
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 from ...shared import relocation
 
 
-@rule("TFM111", "removed-symbol", errors=[r"module '(tensorflow\.)?keras[\w.]*' has no attribute"])
+@rule(
+    "TFM111",
+    "removed-symbol",
+    keras=(3,),
+    guard=Guard.API,
+    errors=[r"module '(tensorflow\.)?keras[\w.]*' has no attribute"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for use, loss in relocation.losses(facts):
         if not relocation.successor_of(use.symbol.path):

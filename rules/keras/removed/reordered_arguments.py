@@ -31,6 +31,7 @@ from tfmigrate.analysis.domain.values import Const, Instance, Value, is_none, le
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 from ...shared import signatures
@@ -39,7 +40,13 @@ _REDUCTIONS = ("auto", "none", "sum", "sum_over_batch_size", "mean")
 _DTYPES = ("float", "int", "uint", "bool", "string", "bfloat", "complex")
 
 
-@rule("TFM151", "reordered-arguments", errors=["Expected `trainable` to be a boolean", "Invalid dtype: "])
+@rule(
+    "TFM151",
+    "reordered-arguments",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["Expected `trainable` to be a boolean", "Invalid dtype: "],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in signatures.named_calls(facts):
         moved = signatures.moved_parameters(name) if not name.endswith("add_weight") else None

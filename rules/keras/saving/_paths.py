@@ -12,6 +12,7 @@ from tfmigrate.analysis.domain.state import Module
 from tfmigrate.analysis.domain.values import Const, Python, Value, constant, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.text import source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, site_link
 from tfmigrate.syntax import nodes
@@ -137,25 +138,22 @@ def with_ending(facts: Facts, path: Path, old: str, new: str) -> tuple[Edit, ...
     last, node = path.parts[-1], path.argument.node
     old = old or path.text[len(path.text.rstrip("/")) :]
     if type(last) is Const and type(last.value) is str and last.module and type(last.node) is nodes.Literal:
-        source = last.module.text(last.node).rstrip("\"'")
         is_inside = node is not None and last.module is path.call.module and queries.covers(node, last.node)
-        is_literal_end = last.value.endswith(old) and str(last.node.value).endswith(last.value) and source.endswith(old)
+        is_literal_end = last.value.endswith(old) and str(last.node.value).endswith(last.value)
         is_own = (
             is_inside or old in H5 or not (_is_part_of_more(last.module, last.node) or _is_also_directory(facts, path))
         )
-        if is_literal_end and is_own:
-            end = last.node.start + len(source)
-            return (edits.replace_between(last.module, end - len(old), end, new),)
+        if is_literal_end and is_own and (change := edits.change_ending(last.module, last.node, old, new)):
+            return (change,)
     if old or node is None:
         return None
     module, value = path.call.module, node.value
     new = f"/model{new}" if path.ends_with(_TEMPORARY) else new
-    text = module.text(value)
-    if type(value) is nodes.Text and text[-1] in "\"'":
-        return (edits.insert(module, value.start + len(text.rstrip("\"'")), new),)
-    if type(value) in (nodes.Name, nodes.Attribute) and not re.search("[\"'\n]", text):
-        return (edits.replace(module, value, f'f"{{{text}}}{new}"'),)
-    is_text = edits.is_atom(value) and "Path" not in module.code
+    if type(value) is nodes.Text and (change := edits.change_ending(module, value, "", new)):
+        return (change,)
+    if name := nodes.dotted(value):
+        return (edits.replace(module, value, f'f"{{{name}}}{new}"'),)
+    is_text = edits.is_atom(value) and not any("Path" in word for word in module.index.words())
     return edits.surround(module, value, "" if is_text else "str(", ("" if is_text else ")") + f' + "{new}"')
 
 
@@ -167,22 +165,28 @@ def making_directory(facts: Facts, path: Path) -> tuple[Edit, ...]:
     made = {it.text.rstrip("/") for other in facts.calls_to(*_MAKES_DIRECTORY) for it in paths(other, 0)}
     if (directory in made and _ANY not in directory) or not queries.is_whole_statement(call):
         return ()
-    os, text = edits.imported("os"), call.text(node.value)
+    os, text = edits.imported("os"), source(call.module, node.value)
     if type(node.value) is nodes.Literal:
-        argument = text[: text.rstrip("\"'/").rindex("/")] + text[len(text.rstrip("\"'")) :]
+        argument = edits.directory_of(call.module, node.value)
     elif type(node.value) is nodes.Name:
         argument = f"{os}.path.dirname({text})" + ' or "."' * _is_from_caller(path)
     else:
-        is_joined = type(node.value) is nodes.Call and call.text(node.value.function).endswith("path.join")
+        is_joined = type(node.value) is nodes.Call and call.module.index.path_of(node.value.function).endswith(
+            "path.join"
+        )
         pieces = node.value.arguments if type(node.value) is nodes.Call and is_joined else ()
-        is_plain = len(pieces) == 2 and not pieces[0].star and "/" not in call.text(pieces[1])
-        argument = call.text(pieces[0]) if is_plain else f"{os}.path.dirname({text})"
+        is_plain = (
+            len(pieces) == 2
+            and not pieces[0].star
+            and not any("/" in it for it in call.module.index.strings(pieces[1]).values())
+        )
+        argument = source(call.module, pieces[0]) if is_plain else f"{os}.path.dirname({text})"
     return (edits.insert_before(call.module, call.statement, f"{os}.makedirs({argument}, exist_ok=True)"),)
 
 
 def _is_from_caller(path: Path) -> bool:
     function, node = path.call.frame.function, path.argument.node
-    return bool(function and node and any(it.name == path.call.text(node.value) for it in function.node.parameters))
+    return bool(function and node and any(it.name == nodes.dotted(node.value) for it in function.node.parameters))
 
 
 def split(call: Call, fix: Fix) -> tuple[Fix, list[Companion]]:

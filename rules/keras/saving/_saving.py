@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tfmigrate.analysis.domain.facts import Argument, Facts
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import FALSE, Value, constant
-from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, site_link
@@ -96,8 +96,8 @@ def _renaming(facts: Facts, path: Path, link: str, old: str, new: str) -> Compan
         if truth(by_name.value) is not False or not by_name.node or not call.syntax:
             return Companion(link, None, "the file is loaded with by_name, which the new format does not support")
         changes = changes and (*changes, *edits.remove_arguments(call.module, call.syntax, [by_name.node]))
-    if changes and call.method == "load_weights" and call.module.code.startswith(".", call.node.end):
-        status = import_edits.parent_of(call.module, call.node)  # `.expect_partial()` and the like
-        if type(status) is nodes.Attribute and (asserted := queries.call_of(call.module, status)):
+    if changes and call.method == "load_weights":
+        status = call.module.index.parent(call.node)  # `.expect_partial()` and the like
+        if type(status) is nodes.Attribute and (asserted := call.module.index.call_of(status)):
             changes = (*changes, edits.replace_between(call.module, call.node.end, asserted.end, ""))
     return Companion(link, changes, "" if changes else "the path at which the file is read cannot be edited")

@@ -44,6 +44,7 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -63,7 +64,7 @@ class PeriodicCheckpoint({edits.KERAS}.callbacks.ModelCheckpoint):
 '''
 
 
-@rule("TFM124", "checkpoint-period", errors=["unexpected keyword argument 'period'"])
+@rule("TFM124", "checkpoint-period", keras=(3,), guard=Guard.API, errors=["unexpected keyword argument 'period'"])
 def check(facts: Facts) -> Iterator[Finding]:
     for _, call in queries.functions(facts, "keras.callbacks.ModelCheckpoint"):
         if given := call.argument(None, "period"):

@@ -34,13 +34,20 @@ from tfmigrate.analysis.domain.values import Instance, Trail, keras_tensor_in, t
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 from . import _paths, _saving
 from ._paths import H5
 
 
-@rule("TFM123", "h5-with-operators", errors=["Unknown layer: '(GetItem|TrueDivide|Power|Negative)'"])
+@rule(
+    "TFM123",
+    "h5-with-operators",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["Unknown layer: '(GetItem|TrueDivide|Power|Negative)'"],
+)
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     loads = [path for path in _saving.model_loads(facts) if path.ends_with(*H5)]
     saves = [save for save in _saving.of_models(facts) if any(map(save.path.may_be, loads))] if loads else []

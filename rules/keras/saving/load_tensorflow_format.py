@@ -23,6 +23,7 @@ from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import options
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 from . import _paths, _saving
@@ -31,7 +32,7 @@ _READABLE = (".keras", ".weights.json", *_paths.H5)
 _CONVERT = "load it once with the tf_keras package and save it as .h5"
 
 
-@rule("TFM122", "load-tensorflow-format", errors=["File format not supported: filepath="])
+@rule("TFM122", "load-tensorflow-format", keras=(3,), guard=Guard.API, errors=["File format not supported: filepath="])
 def check(facts: Facts) -> Iterator[Finding]:
     models, weights = list(_saving.model_loads(facts)), list(_saving.weight_loads(facts))
     saved = [save.path for save in (*_saving.of_models(facts), *_saving.of_weights(facts))] if models or weights else []
@@ -49,5 +50,5 @@ def check(facts: Facts) -> Iterator[Finding]:
         is_certain = queries.is_proven(path.call) or not path.call.method
         yield finding(path.call, message, is_certain=is_certain, advice=advice)
     for call in queries.model_methods(facts, "load_weights") if not saved else ():
-        if call.syntax and call.syntax.arguments and "latest_checkpoint(" in call.text(call.syntax.arguments[0]):
+        if call.module.index.calls("latest_checkpoint", within=call.node_of(0, "filepath")):
             yield finding(call, "Keras 3 cannot load a TensorFlow checkpoint", advice=_CONVERT)

@@ -37,11 +37,13 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix, Generality
-from tfmigrate.lint import queries
+from tfmigrate.fixes.text import has_comment, source
 from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
+from ...shared.graph_code import enclosing_function
 from . import _paths, _saving
 from ._paths import H5, Path
 from ._saving import Save
@@ -55,6 +57,8 @@ _ADVICE = "save to a path that ends in .keras, or call model.export(path) for a 
 @rule(
     "TFM120",
     "saved-model-path",
+    keras=(3,),
+    guard=Guard.API,
     errors=[
         "Invalid filepath extension for saving",
         "The `save_format` argument is deprecated in Keras 3",
@@ -103,10 +107,10 @@ def _through_endpoint(load: Call) -> tuple[Edit, ...]:
     module, statement = load.module, load.statement
     loaded = [load.node]
     if type(statement) is nodes.Assign and statement.value is load.node:
-        scope, name = load.frame.function.node if load.frame.function else module.tree, load.text(statement.targets[0])
-        calls = [it for it in nodes.walk(scope) if type(it) is nodes.Call and it.start > statement.end]
-        loaded = [it.function for it in calls if load.text(it.function) == name]
-    return tuple(sorted(edits.insert(module, it.end, ".serve") for it in loaded if queries.call_of(module, it)))
+        scope, name = enclosing_function(load), nodes.outline(statement.targets[0])
+        calls = [it for it in module.index.of(nodes.Call, scope) if it.start > statement.end]
+        loaded = [it.function for it in calls if nodes.outline(it.function) == name]
+    return tuple(sorted(edits.insert(module, it.end, ".serve") for it in loaded if module.index.call_of(it)))
 
 
 def _fails(save: Save) -> bool:
@@ -147,7 +151,12 @@ def _exported(save: Save) -> Fix | None:
         owner = syntax.function.base if type(syntax.function) is nodes.Attribute else None
     else:
         owner = model.node.value if (model := call.argument(0, "model")) and model.node else None
-    if owner is None or not edits.is_atom(owner) or call.text(owner) == "super()" or "#" in call.text():
+    if (
+        owner is None
+        or not edits.is_atom(owner)
+        or module.index.calls("super", within=owner)
+        or has_comment(call.module, call.node)
+    ):
         return None
-    text = f"{call.text(owner)}.export({call.text(node.value)})"
+    text = f"{source(call.module, owner)}.export({source(call.module, node.value)})"
     return Fix("call export()", (edits.replace(module, syntax, text),), _EXPORTED, is_unsafe=True)

@@ -58,15 +58,23 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.index import Index
 
 from . import _paths, _saving
 
-_REGISTRATIONS = ("get_custom_objects", "custom_object_scope", "CustomObjectScope", "register_keras_serializable()(")
+_REGISTRATIONS = frozenset({"get_custom_objects", "custom_object_scope", "CustomObjectScope"})
 
 
-@rule("TFM125", "unloadable-class", errors=["Could not locate class", "could not be deserialized properly"])
+@rule(
+    "TFM125",
+    "unloadable-class",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["Could not locate class", "could not be deserialized properly"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     loads = [path for path in _saving.model_loads(facts) if path.ends_with(".keras", *_paths.H5)]
     for save in _saving.of_models(facts) if loads else ():
@@ -123,8 +131,13 @@ def _is_registered(cls: Class, load: Call) -> bool:
         cls.node.decorators
         or load.is_open
         or load.argument(1, "custom_objects")
-        or any(word in module.code for word in _REGISTRATIONS for module in (cls.module, load.module))
+        or any(_registers(module.index) for module in (cls.module, load.module))
     )
+
+
+def _registers(index: Index) -> bool:
+    """Whether the file registers classes otherwise than by decorating them."""
+    return bool(_REGISTRATIONS & index.words()) or any(map(index.call_of, index.calls("register_keras_serializable")))
 
 
 def _rejects_base_arguments(cls: Class) -> bool:

@@ -35,8 +35,10 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 from . import _paths, _saving
@@ -50,6 +52,8 @@ _CAVEAT = "the weights are saved under a new name, in another format; what was s
 @rule(
     "TFM121",
     "weights-file-ending",
+    keras=(3,),
+    guard=Guard.API,
     errors=[r"must end in `\.weights\.h5`", r"save_weights\(\) got an unexpected keyword argument 'save_format'"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
@@ -75,9 +79,10 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 
 
 def _newest_file(call: Call, link: str) -> Companion:
-    if call.syntax is None or len(call.arguments) != 1 or "tf.train.Checkpoint" in call.module.code:
+    has_checkpoints = any(".train.Checkpoint" in path for path in call.module.index.paths())
+    if call.syntax is None or len(call.arguments) != 1 or has_checkpoints:
         return Companion(link, None, "tf.train.latest_checkpoint finds only TensorFlow checkpoints")
-    os, directory = edits.imported("os"), call.text(call.syntax.arguments[0].value)
+    os, directory = edits.imported("os"), source(call.module, call.syntax.arguments[0].value)
     files = f'{edits.imported("glob")}.glob({os}.path.join({directory}, "*{_ENDING}"))'
     newest = f"max({files}, key={os}.path.getmtime, default=None)"
     return Companion(link, (edits.replace(call.module, call.node, newest),))

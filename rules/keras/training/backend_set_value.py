@@ -30,21 +30,28 @@ from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.values import Kind, Unknown, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import ends_line, has_comment, indentation, source, starts_line
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM133", "backend-set-value", errors=["'str' object has no attribute 'name'"])
+@rule("TFM133", "backend-set-value", keras=(3,), guard=Guard.API, errors=["'str' object has no attribute 'name'"])
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.backend.set_value", "keras.backend.batch_set_value"):
         is_proven = any(
             tensor.kind is Kind.VARIABLE and keras_state.KERAS_VARIABLE in tensor.marks
             for tensor in tensors_in(call.first())
         )
-        written = call.text(call.syntax.arguments[0]) if call.syntax and call.syntax.arguments else ""
-        is_rate = type(call.first()) is Unknown and written.endswith(("optimizer.lr", "optimizer.learning_rate"))
+        written = call.node_of(0, "x")
+        is_rate = (
+            type(call.first()) is Unknown
+            and type(written) is nodes.Attribute
+            and written.name in ("lr", "learning_rate")
+            and call.module.index.name_of(written.base).endswith("optimizer")
+        )
         if is_proven or is_rate:
             yield finding(
                 call,
@@ -61,21 +68,21 @@ def _assigned(call: Call) -> Fix | None:
     if not syntax or len(syntax.arguments) != 2 or syntax.arguments[0].keyword not in (None, "x"):
         return None
     variable, value = (argument.value for argument in syntax.arguments)
-    if not edits.is_atom(variable) or "#" in call.text():
+    if not edits.is_atom(variable) or has_comment(call.module, call.node):
         return None
-    text = f"{call.text(variable)}.assign({call.text(value)})"
+    text = f"{source(call.module, variable)}.assign({source(call.module, value)})"
     return Fix("call assign()", (edits.replace(call.module, syntax, text),))
 
 
 def _each_assigned(call: Call) -> Fix | None:
     module, syntax = call.module, call.syntax
-    if not syntax or not queries.is_whole_statement(call) or not edits.starts_line(module.code, syntax.start):
+    if not syntax or not queries.is_whole_statement(call) or not starts_line(module, syntax.start):
         return None
     pairs = syntax.arguments[0].value
-    if not edits.ends_line(module.code, syntax.end) or not (edits.is_atom(pairs) or type(pairs) is nodes.Comprehension):
+    if not ends_line(module, syntax.end) or not (edits.is_atom(pairs) or type(pairs) is nodes.Comprehension):
         return None
     variable, value = edits.fresh_name(module, "variable"), edits.fresh_name(module, "value")
-    indent = edits.indentation(module.code, syntax.start)
+    indent = indentation(module, syntax.start)
     body = indent + ("\t" if "\t" in indent else "    ") + f"{variable}.assign({value})"
-    loop = f"for {variable}, {value} in {call.text(pairs)}:\n{body}"
+    loop = f"for {variable}, {value} in {source(call.module, pairs)}:\n{body}"
     return Fix("call assign() on each", (edits.replace(module, syntax, loop),))

@@ -34,13 +34,20 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 from ...shared import signatures
 
 
-@rule("TFM140", "generator-method", errors=["has no attribute '(fit|evaluate|predict)_generator'"])
+@rule(
+    "TFM140",
+    "generator-method",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["has no attribute '(fit|evaluate|predict)_generator'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for call in queries.model_methods(facts, "fit_generator", "evaluate_generator", "predict_generator"):
         method = call.method.removesuffix("_generator")

@@ -31,6 +31,7 @@ from tfmigrate.fixes import import_edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -41,7 +42,13 @@ _CAVEAT = "optimizer state in old checkpoints does not load, and some optimizers
 _PORT = "subclass keras.optimizers.Optimizer, with build() and update_step()"
 
 
-@rule("TFM131", "legacy-optimizer", errors=["`keras.optimizers.legacy` is not supported in Keras 3"])
+@rule(
+    "TFM131",
+    "legacy-optimizer",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["`keras.optimizers.legacy` is not supported in Keras 3"],
+)
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     # The edits are made where the class is named, which may be another file than where it is called.
     fix = Fix("use the current optimizer", (), _CAVEAT, is_unsafe=True)
@@ -52,7 +59,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         else:
             yield finding(call, message, fix=fix, advice=fix.title, link="legacy")
     for use in facts.of(SymbolUse):
-        if use.symbol.name.startswith(_LEGACY) and not use.symbol.is_keras2 and not use.context.is_guarded:
+        if use.symbol.name.startswith(_LEGACY):
             if symbols.loss_of(use.symbol.path):
                 yield finding(use, f"{use.symbol.name} is not in Keras 3", fix=fix, advice=fix.title, link="legacy")
             if not _is_base_class(facts, use):

@@ -33,12 +33,17 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding, veto
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
 @rule(
-    "TFM141", "metrics-structure", errors=["Expected `(weighted_)?metrics` argument to be a list", "Invalid `metrics`"]
+    "TFM141",
+    "metrics-structure",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["Expected `(weighted_)?metrics` argument to be a list", "Invalid `metrics`"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     for call in queries.model_methods(facts, "compile"):

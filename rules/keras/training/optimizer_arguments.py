@@ -30,10 +30,12 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.naming import role_of
 from tfmigrate.analysis.domain.values import Const, Instance, constant, options
-from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.text import source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -42,7 +44,11 @@ _SCHEDULED = "callbacks such as ReduceLROnPlateau cannot set a scheduled rate"
 
 
 @rule(
-    "TFM130", "optimizer-arguments", errors=[r"Argument\(s\) not recognized: \{'lr'", "`decay` is no longer supported"]
+    "TFM130",
+    "optimizer-arguments",
+    keras=(3,),
+    guard=Guard.API,
+    errors=[r"Argument\(s\) not recognized: \{'lr'", "`decay` is no longer supported"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.optimizers."):
@@ -56,7 +62,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             message = "an optimizer takes no lr= in Keras 3"
             yield finding(site, message, at=written.node, fix=fix if changes else None, advice=fix.title)
         decay = call.argument(None, "decay")
-        if decay and decay.node and call.syntax and is_legacy and call.text(decay.node.value) in ("0", "0.", "0.0"):
+        if decay and decay.node and call.syntax and is_legacy and nodes.is_literal(decay.node.value, 0):
             fix = Fix("remove it", tuple(edits.remove_arguments(call.module, call.syntax, [decay.node])))
             yield finding(call, "only legacy optimizers take decay=", at=decay.node, fix=fix)
         elif decay and constant(decay.value) != 0:
@@ -84,14 +90,15 @@ def _renamed(call: Call, rate: Argument, is_legacy: bool) -> tuple[Edit, ...]:
     if type(value) is not Const or not value.module or not value.node:
         return ()
     # It comes in a dict of options. That is edited only if nothing else names the key.
-    module, holder = value.module, import_edits.parent_of(value.module, value.node)
-    mentions = module.code.count('"lr"') + module.code.count("'lr'")
+    module, holder = value.module, value.module.index.parent(value.node)
+    mentions = list(module.index.strings().values()).count("lr")
     if type(holder) is nodes.DictDisplay and mentions == 1 and value.node in holder.values:
         key = holder.keys[holder.values.index(value.node)]
         if type(key) is nodes.Literal and key.value == "lr":
-            return (edits.replace(module, key, module.text(key).replace("lr", "learning_rate")),)
+            return (edits.respell(module, key, "lr", "learning_rate"),)
     if type(holder) is nodes.Argument and holder.keyword == "lr" and not mentions:
-        if module.text(import_edits.parent_of(module, holder)).startswith(("dict(", "partial(", "functools.partial(")):
+        maker = module.index.parent(holder)
+        if type(maker) is nodes.Call and module.index.path_of(maker.function) in ("dict", "functools.partial"):
             return (edits.replace(module, queries.keyword_in(holder), "learning_rate"),)
     return ()
 
@@ -100,11 +107,11 @@ def _scheduled(call: Call, name: str, decay: Argument) -> tuple[Edit, ...]:
     module, rate = call.module, call.argument(0, "learning_rate")
     if not call.syntax or not decay.node or (call.is_open and not rate):
         return ()
-    schedule, factor = f"{edits.KERAS}.optimizers.schedules.InverseTimeDecay", module.text(decay.node.value)
+    schedule, factor = f"{edits.KERAS}.optimizers.schedules.InverseTimeDecay", source(module, decay.node.value)
     if rate is None:
         default = 0.01 if name.endswith("SGD") else 0.001
         return (edits.replace(module, decay.node, f"learning_rate={schedule}({default}, 1, {factor})"),)
     if rate.node is None or any(type(it) is Instance for it in options(rate.value)):
         return ()
-    scheduled = edits.replace(module, rate.node.value, f"{schedule}({module.text(rate.node.value)}, 1, {factor})")
+    scheduled = edits.replace(module, rate.node.value, f"{schedule}({source(module, rate.node.value)}, 1, {factor})")
     return (scheduled, *edits.remove_arguments(module, call.syntax, [decay.node]))

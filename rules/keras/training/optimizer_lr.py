@@ -32,18 +32,19 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 _MISSING = "an optimizer has no lr in Keras 3"
 
 
-@rule("TFM132", "optimizer-lr", errors=["object has no attribute 'lr'"])
+@rule("TFM132", "optimizer-lr", keras=(3,), guard=Guard.API, errors=["object has no attribute 'lr'"])
 def check(facts: Facts) -> Iterator[Finding]:
     written = set()
     for write in facts.of(AttributeWrite):
         if write.name == "lr" and queries.is_keras3(write.base, "optimizer") and type(write.node) is nodes.Attribute:
-            if type(write.base) is Instance and not write.base.cls and not write.context.is_guarded:
+            if type(write.base) is Instance and not write.base.cls:
                 written.add(write.node)
                 message = "assigning lr does not change the learning rate in Keras 3"
                 yield finding(write, message, is_silent=True, fix=_renamed(write, write.node))
@@ -59,9 +60,10 @@ def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_to("builtins.hasattr", "builtins.getattr", "builtins.setattr"):
         name = call.argument(1)
         if name and name.node and constant(name.value) == "lr" and queries.is_keras3(call.first(), "optimizer"):
-            if type(name.node.value) is nodes.Literal and "learning_rate" not in call.text(call.statement):
-                text = call.text(name.node.value).replace("lr", "learning_rate")
-                fix = Fix("write learning_rate", (edits.replace(call.module, name.node.value, text),))
+            index = call.module.index
+            named = (*index.words(call.statement), *index.strings(call.statement).values())
+            if type(name.node.value) is nodes.Literal and "learning_rate" not in named:
+                fix = Fix("write learning_rate", (edits.respell(call.module, name.node.value, "lr", "learning_rate"),))
                 yield finding(call, _MISSING, is_silent=True, is_certain=False, rests_on_guess=False, fix=fix)
 
 

@@ -29,10 +29,11 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.text import next_token, source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
-from tfmigrate.syntax import nodes
 
 _HELPER = f'''
 def reset_states(model):
@@ -45,7 +46,7 @@ def reset_states(model):
 '''
 
 
-@rule("TFM142", "reset-states", errors=["has no attribute 'reset_states'"])
+@rule("TFM142", "reset-states", keras=(3,), guard=Guard.API, errors=["has no attribute 'reset_states'"])
 def check(facts: Facts) -> Iterator[Finding]:
     for read, node, owner in queries.reads(facts, "reset_states"):
         module = read.module
@@ -53,8 +54,8 @@ def check(facts: Facts) -> Iterator[Finding]:
             fix = Fix("call reset_state()", (edits.replace(module, queries.name_in(node), "reset_state"),))
             yield finding(read, "a metric has no reset_states in Keras 3", fix=fix, advice=fix.title)
         elif owner.role == "model":
-            call, title = queries.call_of(module, node), "reset each stateful layer"
-            text = f"{edits.defined('reset_states')}({module.text(node.base)})"
+            call, title = module.index.call_of(node), "reset each stateful layer"
+            text = f"{edits.defined('reset_states')}({source(module, node.base)})"
             changes = (edits.replace(module, call, text),) if call and not call.arguments else None
             whole = Fix(title, changes, definitions=(("reset_states", _HELPER),)) if changes else None
             yield finding(read, "a model has no reset_states in Keras 3", fix=whole, advice=title)
@@ -62,7 +63,6 @@ def check(facts: Facts) -> Iterator[Finding]:
         cls = definition.cls
         method = queries.method_of(cls, "reset_states")
         if method and method.owner is cls and not queries.method_of(cls, "reset_state"):
-            start = cls.module.code.index("reset_states", method.node.keyword)
-            name = nodes.Node(start, start + len("reset_states"))
+            name = next_token(cls.module, "reset_states", method.node.keyword)
             fix = Fix("name it reset_state", (edits.replace(cls.module, name, "reset_state"),))
             yield finding(definition, "Keras 3 never calls reset_states", at=name, is_silent=True, fix=fix)

@@ -30,11 +30,18 @@ from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM134", "schedule-returns-tensor", errors=["The output of the `schedule` function should be a float"])
+@rule(
+    "TFM134",
+    "schedule-returns-tensor",
+    keras=(3,),
+    guard=Guard.API,
+    errors=["The output of the `schedule` function should be a float"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for _, call in queries.functions(facts, "keras.callbacks.LearningRateScheduler"):
         schedule = call.first()
@@ -44,7 +51,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             changes = [
                 edit
                 for result in results
-                if type(result) is not nodes.Literal and schedule.module.text(result) not in _parameters(schedule)
+                if type(result) is not nodes.Literal and nodes.dotted(result) not in _parameters(schedule)
                 for edit in edits.surround(schedule.module, result, "float(", ")")
             ]
             fix = Fix("convert it with float()", tuple(sorted(changes))) if changes else None

@@ -1,4 +1,4 @@
-"""What the analysis saw happen. Rules read these facts, and walk no trees.
+"""What the analysis saw happen. Rules read these facts, and each file's index.
 
 A line that runs in several ways gives one fact for each.
 """
@@ -6,7 +6,8 @@ A line that runs in several ways gives one fact for each.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from msgspec import Struct, field
@@ -30,10 +31,6 @@ class Fact(Struct, eq=False):
     @property
     def module(self) -> Module:
         return self.frame.module
-
-    def text(self, node: nodes.Node | None = None) -> str:
-        """The source of a node in the same file; by default, of this fact's own."""
-        return self.frame.module.text(node or self.node)
 
 
 class Argument(Struct, eq=False):
@@ -249,6 +246,14 @@ class Facts:
             self._calls[call.callee.name].append(call)
         elif type(call.callee) is Method:
             self._methods[call.callee.name].append(call)
+
+    def without(self, is_left_out: Callable[[Fact], bool]) -> Facts:
+        kept = Facts(self.prefers_keras_ops)
+        kept.static_reads, kept.using_batch_axis, kept.draws = self.static_reads, self.using_batch_axis, self.draws
+        for kind, facts in self._by_type.items():
+            for fact in filterfalse(is_left_out, facts):
+                (kept.add_call if kind is Call else kept.add)(fact)  # type: ignore[arg-type]
+        return kept
 
     def of(self, kind: type[F]) -> list[F]:
         """All facts of one kind, in the order in which they happened."""

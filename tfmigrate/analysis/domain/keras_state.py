@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfmigrate.analysis.domain.state import Module
 from tfmigrate.analysis.domain.values import Instance
 
 # What a model remembers, under keys that no attribute can have.
@@ -18,6 +19,10 @@ KERAS_VARIABLE = ("Keras variable",)
 
 def is_keras2(instance: Instance) -> bool:
     return bool(instance.library and instance.library.is_keras2)
+
+
+def may_mix_precision(module: Module) -> bool:
+    return any("mixed_" in word for word in (*module.index.words(), *module.index.strings().values()))
 
 
 STEPS = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from tfmigrate.analysis.domain.values import Role, Symbol
@@ -67,6 +68,11 @@ def _keras_name(rest: str) -> str:
 def display_name(found: Symbol) -> str:
     """A symbol as users write it."""
     return re.sub(r"^tensorflow\.", "tf.", re.sub(r"^numpy\.", "np.", found.path)).removeprefix("builtins.")
+
+
+def names_keras_ops(paths: Iterable[str]) -> bool:
+    """Whether one of the paths is in `keras.ops`, which only Keras 3 has."""
+    return any(".keras.ops." in f".{path}." for path in paths)
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from msgspec import Struct
@@ -25,17 +26,19 @@ from tfmigrate.analysis.domain.values import (
     Value,
 )
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.index import Index
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.domain.facts import Call, GraphLoop
     from tfmigrate.analysis.domain.observed import TracedCall
 
 
-class Module(Struct, eq=False):
+class Module(Struct, eq=False, dict=True):
     """A parsed file, shared by all analyses in a process."""
 
     path: str
     code: str
+    """For edit builders. Everything else asks the index."""
     tree: nodes.Tree
     on_keras2: bool = False
     """TF_USE_LEGACY_KERAS is set when it runs."""
@@ -46,8 +49,14 @@ class Module(Struct, eq=False):
     plan: tuple[dict[str, Deferred], list[nodes.Statement]] | None = None
     """For importers: the definitions that can wait until they are used, and the other statements."""
 
-    def text(self, node: nodes.Node) -> str:
-        return self.code[node.start : node.end]
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.tree)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line from 1, and the column in bytes from 0, as Python's tracebacks count them."""
+        start = self.code.rfind("\n", 0, offset) + 1
+        return self.code.count("\n", 0, start) + 1, len(self.code[start:offset].encode())
 
     @property
     def is_test(self) -> bool:

@@ -23,11 +23,17 @@ def is_text(value: Value) -> bool:
 def joined(frame: Frame, node: nodes.Node, parts: Sequence[Value]) -> Value:
     """A string made of parts. Each constant part still knows the literal that it came from."""
     if type(node) is nodes.Text and len(node.parts) == len(parts):
-        parts = [formatted(frame.module.text(it), part) for it, part in zip(node.parts, parts, strict=True)]
+        parts = [formatted(_field_of(it), part) for it, part in zip(node.parts, parts, strict=True)]
     flat = [inner for part in parts for inner in (part.parts if type(part) is Python and part.parts else (part,))]
     if len(flat) > _MOST_PARTS:
         flat = [*flat[:2], UNKNOWN, *flat[-2:]]
     return Python("str", None, tuple(flat), frame.module, node)
+
+
+def _field_of(part: nodes.Node) -> str:
+    """An f-string's field, as `str.format` would have it."""
+    specification = part.children[1:] if type(part) is nodes.Opaque else ()
+    return "{:" + "".join(str(it.value) for it in specification if type(it) is nodes.Literal) + "}"
 
 
 def formatted(field: str, value: Value) -> Value:

@@ -25,14 +25,14 @@ from tfmigrate.analysis.domain.values import (
     Value,
     leaves,
 )
+from tfmigrate.syntax import nodes
 
 _MOST_GRAPH_HOPS = 3
 _MOST_IDLE_HOPS = 2
 _MOST_SIGNATURES = 40
-_LONGEST_FORWARDER = 200
-_MAKES_SOMETHING = re.compile(
-    r"Input\b|Model\b|Sequential|Dataset|Sparse|optimizers|load_model|applications|\.outputs?\b"
-)
+_LONGEST_FORWARDER = 45
+"""In nodes."""
+_MAKES_SOMETHING = re.compile(r"(Input|Model)$|Sequential|Dataset|Sparse|optimizers|load_model|applications|^outputs?$")
 _TELLING_ROLES = ("model", "optimizer", "metric")
 _KERAS_ENTRY_POINTS = ("call", "build", "update_state")
 
@@ -65,11 +65,8 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
     if has_name_or_path(given) or any(type(value) is Instance and value.role in _TELLING_ROLES for value in given):
         return True
     if node not in function.module.telling:
-        first = node.body[len(node.body) > 1]  # after any docstring
-        is_short = node.end - first.start < _LONGEST_FORWARDER and len(node.body) <= 3
-        function.module.telling[node] = is_short or bool(
-            _MAKES_SOMETHING.search(function.module.code, node.body[0].start, node.end)
-        )
+        is_short = len(node.body) <= 3 and sum(1 for it in node.body for _ in nodes.walk(it)) < _LONGEST_FORWARDER
+        function.module.telling[node] = is_short or any(map(_MAKES_SOMETHING.search, function.module.index.words(node)))
     return function.module.telling[node]
 
 

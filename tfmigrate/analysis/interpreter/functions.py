@@ -75,7 +75,7 @@ def _decorate(frame: Frame, node: nodes.Expression, function: Function, value: V
     """Apply the decorators that change how a function runs. Any other is taken to pass its arguments on."""
     is_local = is_registered_by(frame.module, node)
     is_foreign_factory = frame.module is not frame.run.root and type(node) is nodes.Call
-    if is_foreign_factory and not is_local and not _TRACING_WORDS.search(frame.module.text(node)):
+    if is_foreign_factory and not is_local and not any(map(_TRACING_WORDS.search, frame.module.index.words(node))):
         return value  # running it costs much and changes nothing
     decorator = expressions.evaluate(frame, node)
     if type(decorator) is Symbol and decorator.name in _BINDINGS:
@@ -89,14 +89,14 @@ def _decorate(frame: Frame, node: nodes.Expression, function: Function, value: V
 def is_registered_by(module: Module, decorator: nodes.Expression) -> bool:
     """Whether the decorator is the module's own, and so may file the function in one of the module's tables."""
     name = decorator.function if type(decorator) is nodes.Call else decorator
-    return type(name) is nodes.Name and f"\ndef {name.id}(" in module.code
+    return type(name) is nodes.Name and name.id in module.index.functions
 
 
 def _may_trace(decorator: Value) -> bool:
     if type(decorator) is Partial:
         return _may_trace(decorator.callee)
     if type(decorator) is Function:
-        return "function(" in decorator.module.text(decorator.node)
+        return any(word.endswith("function") for word in decorator.module.index.words(decorator.node))
     return type(decorator) is Traced or (type(decorator) is Symbol and decorator.name.startswith("tf."))
 
 
@@ -186,18 +186,14 @@ def _context_for(frame: Frame, node: nodes.Node, function: Function) -> Context:
 
 def _has_twin(function: Function) -> bool:
     """AutoGraph cannot tell two lambdas with the same parameters on one line apart, and converts neither."""
-    code, node = function.module.code, function.node
-    start, end = code.rfind("\n", 0, node.start) + 1, code.find("\n", node.start) % (len(code) + 1)
-    if code.count("lambda", start, end) < 2:
-        return False
+    module, node = function.module, function.node
     names = [parameter.name for parameter in node.parameters]
     return any(
-        type(other) is nodes.Function
-        and other is not node
+        other is not node
         and not other.name
-        and start <= other.start < end
         and [parameter.name for parameter in other.parameters] == names
-        for other in nodes.walk(function.module.tree)
+        and module.position(other.start)[0] == module.position(node.start)[0]
+        for other in module.index.of(nodes.Function)
     )
 
 

@@ -23,21 +23,25 @@ from tfmigrate.analysis.domain.values import (
 from tfmigrate.analysis.interpreter import classes, expressions
 from tfmigrate.syntax import nodes
 
-_NAMES_KERAS = re.compile(r"keras|tfa|\blayers\.")
+_NAMES_KERAS = frozenset({"keras", "tf_keras", "tensorflow_addons", "layers"})
 _TELLING = re.compile(r"KerasTensor|Dataset|Model|Sequential|Layer|Optimizer|Metric|Tensor$")
 
 
 def declared(frame: Frame, function: Function, parameter: nodes.Parameter) -> Value | None:
     annotation = parameter.annotation
     assert annotation is not None
-    text = function.module.text(annotation)
-    if not _TELLING.search(text):
+    index = function.module.index
+    quoted = " ".join(index.strings(annotation).values())
+    words = {*index.words(annotation), *re.findall(r"\w+", quoted)}
+    if not any(map(_TELLING.search, words)):
         return None
-    if re.search(r"\bKerasTensor\b", text) and not frame.context.is_graph:
+    if "KerasTensor" in words and not frame.context.is_graph:
         trail = Trail(function.module, parameter, f"the parameter {parameter.name} is annotated as a KerasTensor")
-        is_exact = text.strip("'\"").endswith("KerasTensor") and "|" not in text
+        is_exact = bool(
+            re.fullmatch(r"[\w.]+", quoted if type(annotation) is nodes.Literal else nodes.dotted(annotation))
+        )
         return Tensor(Kind.KERAS, trail=trail, is_likely=not is_exact, may_be_nest=not is_exact)
-    if type(annotation) is nodes.Subscript and text.startswith(("Optional[", "typing.Optional[")):
+    if type(annotation) is nodes.Subscript and index.name_of(annotation.base) == "Optional":
         annotation = annotation.indices[0]
     if type(annotation) not in (nodes.Name, nodes.Attribute):
         return None
@@ -62,7 +66,7 @@ def note_symbols(frame: Frame, function: nodes.Function) -> None:
     written = [parameter.annotation for parameter in function.parameters if parameter.annotation]
     if function.returns:
         written.append(function.returns)
-    if written and "from __future__ import annotations" not in frame.module.code:
+    if written and not frame.module.index.imports("__future__.annotations"):
         for annotation in written:
-            if _NAMES_KERAS.search(frame.module.code, annotation.start, annotation.end):
+            if _NAMES_KERAS & frame.module.index.words(annotation):
                 expressions.evaluate(frame, annotation)

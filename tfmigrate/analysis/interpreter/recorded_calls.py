@@ -26,9 +26,7 @@ from tfmigrate.syntax import nodes
 
 def apply_trace(frame: Frame, node: nodes.Call, callee: Value, arguments: list[Argument]) -> Value:
     """Where a recorded run saw this call receive KerasTensors, take that as proven. Returns the callee."""
-    code = frame.module.code
-    line, end_line = code.count("\n", 0, node.start) + 1, code.count("\n", 0, node.end) + 1
-    end_column = len(code[code.rfind("\n", 0, node.end) + 1 : node.end].encode())
+    (line, _), (end_line, end_column) = map(frame.module.position, (node.start, node.end))
     for traced in frame.module.traced:
         op = symbol(traced.op.replace("tf.", "tensorflow.", 1) if traced.op.startswith("tf.") else traced.op)
         if traced.span:

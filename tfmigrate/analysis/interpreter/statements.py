@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.branching import Exit, Outcome, add_result, attempt, merge
 from tfmigrate.analysis.domain.facts import Operand
-from tfmigrate.analysis.domain.naming import WRAPPER_DOCSTRING, WRAPPERS, symbol
+from tfmigrate.analysis.domain.naming import WRAPPERS, names_keras_ops, symbol
 from tfmigrate.analysis.domain.state import EAGER, Frame
 from tfmigrate.analysis.domain.values import NONE, UNKNOWN, Instance, Items, Value
 from tfmigrate.analysis.interpreter import (
@@ -108,7 +107,7 @@ def _simple(frame: Frame, node: nodes.Simple) -> Exit | None:
 
 
 def _share(frame: Frame, node: nodes.Simple) -> None:
-    for name in map(frame.module.text, node.values):
+    for name in map(nodes.dotted, node.values):
         home = frame.scope.parent
         while home and home.parent and (node.keyword == "global" or name not in home.store):
             home = home.parent
@@ -170,7 +169,6 @@ def _with(frame: Frame, node: nodes.With) -> Exit | None:
 _FALLBACK_ERRORS = {"ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"}
 _CATCH_ALL = {"Exception", "BaseException"}
 _LONGEST_PROBE = 3
-_KERAS_OPS = re.compile(r"\bkeras\.ops\b")
 
 
 def _try(frame: Frame, node: nodes.Try) -> Exit | None:
@@ -188,7 +186,7 @@ def _try(frame: Frame, node: nodes.Try) -> Exit | None:
     else:
         exit_ = execute(frame, node.body)
         # Where what is tried works on Keras 3, the handlers are for other versions.
-        is_current = imported or _KERAS_OPS.search(frame.module.code, node.start, node.body[-1].end)
+        is_current = imported or any(names_keras_ops(frame.module.index.paths(it)) for it in node.body)
         handlers = () if is_current and frame.context.is_guarded else node.handlers
         frame.context = replace(frame.context, survives_errors=context.survives_errors)
         outcomes = [attempt(frame.run, partial(_handle, frame, handler)) for handler in handlers]
@@ -237,7 +235,7 @@ def _is_fallback(node: nodes.Try, imported: list[str]) -> bool:
 
 
 def _function(frame: Frame, node: nodes.Function) -> None:
-    is_wrapper = node.name in WRAPPERS and WRAPPER_DOCSTRING in frame.module.code  # as in a notebook's own cell
+    is_wrapper = node.name in WRAPPERS and "OpLayer" in frame.module.index.definitions  # as in a notebook's own cell
     bind(frame, node.name, WRAPPERS[node.name] if is_wrapper else functions.define(frame, node))
 
 

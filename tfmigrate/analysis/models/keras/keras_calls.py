@@ -291,7 +291,7 @@ def _trace_losses(frame: Frame, call: Call, model: Instance | None, run_eagerly:
                     Tensor(Kind.EAGER if is_eager else Kind.SYMBOLIC, None, _batch_of(Shape.unknown()), trail)
                     for _ in range(2)
                 ]
-                pair[1].dtype = "float32" if frame.run.root.code.find("mixed_") < 0 else None
+                pair[1].dtype = None if keras_state.may_mix_precision(frame.run.root) else "float32"
                 calls.call_back(frame, call.node_of(position, keyword), function, pair, context)
 
 

@@ -56,7 +56,7 @@ def _like(frame: Frame, other: Instance | None, name: str, role: Role) -> Instan
     on_keras2 = (
         is_keras2(other)
         if other
-        else frame.module.on_keras2 or frame.run.library.keras_version == 2 or "tf_keras" in frame.module.code
+        else frame.module.on_keras2 or frame.run.library.keras_version == 2 or frame.module.index.imports("tf_keras")
     )
     return Instance(None, symbol(name, on_keras2), role, frame.run.store())
 
@@ -195,15 +195,12 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
         return _keras_variable()
     if instance.role == "callback" and name == "model":
         return _like(frame, instance, "keras.Model", "model")
-    return (
-        Method(instance, name)
-        if frame.module.code.startswith("(", node.end) or type(node) is not nodes.Attribute
-        else UNKNOWN
-    )
+    is_method = type(node) is not nodes.Attribute or node.is_called or name in (*_MODEL_METHODS, "save")
+    return Method(instance, name) if is_method else UNKNOWN
 
 
 def attribute_of_unknown(frame: Frame, node: nodes.Node, base: Unknown, name: str) -> Value | None:
-    if name in _MODEL_METHODS and frame.module.code.startswith("(", node.end):
+    if name in _MODEL_METHODS and type(node) is nodes.Attribute and node.is_called:
         return Method(base, name)
     if name not in _GRAPH_ENDS or type(node) is not nodes.Attribute or frame.context.is_graph:
         return None
@@ -220,7 +217,7 @@ def attribute_of_unknown(frame: Frame, node: nodes.Node, base: Unknown, name: st
     if frame.context.mode is not Mode.UNKNOWN:
         return None
     # Whether it is a model's shows in how the value is used.
-    mark = f"{frame.module.text(owner)}.{name}"
+    mark = f"{nodes.dotted(owner) or nodes.outline(owner)}.{name}"
     evidence = frame.run.building_parameters.get(mark)
     return building.likely(evidence) if evidence else Unknown(frozenset({mark}))
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from functools import reduce
 
-from tensorflow.keras import Model
-
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.shapes import SCALAR, Dim, broadcast
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import Tensor, constant, integer, is_none, tensors_in
-from tfmigrate.analysis.models.handlers import models
+from tfmigrate.analysis.models.handlers import Model, models
 from tfmigrate.analysis.models.tensorflow.op_arguments import given_dtype, like, operand_of
 from tfmigrate.knowledge import tables
 

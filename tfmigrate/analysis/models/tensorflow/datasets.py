@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -44,7 +43,7 @@ KEEP_ELEMENTS = (
     "take_while",
 )
 _ONLY_DATASETS_HAVE = ("padded_batch", "ragged_batch", "prefetch", "interleave", "unbatch", "batch")
-_LATER_STEP = re.compile(r"\.(?:batch|padded_batch|prefetch)\(")
+_LATER_STEPS = ("batch", "padded_batch", "prefetch")
 _FUNCTION_KEYWORDS = ("map_func", "predicate")
 
 
@@ -160,8 +159,9 @@ def call_method_of_unknown(frame: Frame, call: Call) -> Value:
     """An unknown object is taken for a dataset when it is used as only datasets are."""
     is_telling: object = call.method in _ONLY_DATASETS_HAVE or call.argument(None, "num_parallel_calls", "buffer_size")
     if call.method == "map" and frame.function:
-        is_telling = is_telling or _LATER_STEP.search(frame.module.code, call.node.end, frame.function.node.end)
-    if is_telling and "tensorflow" in frame.module.code:
+        steps = frame.module.index.calls(*_LATER_STEPS, within=frame.function.node)
+        is_telling = is_telling or any(step.end > call.node.end for step in steps)
+    if is_telling and any("tensorflow" in word for word in frame.module.index.words()):
         return call_method(
             frame, call, Dataset(some_element(), is_likely=not call.argument(None, "num_parallel_calls"))
         )

@@ -49,7 +49,7 @@ def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     if type(base) is DType:
         return DType(base.name) if name in ("base_dtype", "as_numpy_dtype") else UNKNOWN
     assert type(base) is Tensor
-    is_keras = base.kind is Kind.KERAS
+    is_keras, is_called = base.kind is Kind.KERAS, type(node) is nodes.Attribute and node.is_called
     if name == "shape":
         if base.kind is Kind.SYMBOLIC:
             frame.run.facts.note_static_read()
@@ -60,13 +60,9 @@ def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
         return DType(base.dtype, is_keras or is_weight, base.is_likely, base.trail)
     if name == "ndim":
         return Python("int") if base.rank is None else Const(base.rank)
-    if name in _PARTS and not (name in ("values", "count") and base.may_be_nest and _is_called(frame, node)):
+    if name in _PARTS and not (name in ("values", "count") and base.may_be_nest and is_called):
         return Tensor(base.kind, trail=base.trail, is_likely=base.is_likely, marks=base.marks)
-    return Method(base, name) if _is_called(frame, node) else UNKNOWN
-
-
-def _is_called(frame: Frame, node: nodes.Node) -> bool:
-    return frame.module.code.startswith("(", node.end)
+    return Method(base, name) if is_called else UNKNOWN
 
 
 def call_method(frame: Frame, call: Call, receiver: Tensor | StaticShape) -> Value:

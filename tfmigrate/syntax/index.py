@@ -1,0 +1,164 @@
+"""What a file imports, binds, names and holds. Rules and models ask this, so layout and comments decide nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from tfmigrate.syntax import nodes
+
+N = TypeVar("N", bound=nodes.Node)
+
+
+class Index:
+    """Each part is worked out when it is first asked for. `within` narrows a question to one node."""
+
+    def __init__(self, tree: nodes.Tree) -> None:
+        self.tree = tree
+        self._words: dict[nodes.Node | None, frozenset[str]] = {}
+
+    def of(self, kind: type[N], within: nodes.Node | None = None) -> list[N]:
+        """The nodes of one kind, in the order of the file; of two that start together, the outer one first."""
+        found = [node for node in self._nodes(within) if type(node) is kind]
+        return sorted(found, key=lambda node: (node.start, -node.end))
+
+    def around(self, node: nodes.Node) -> list[nodes.Node]:
+        """The nodes that enclose this one, innermost first."""
+        path = nodes.ancestors(self.tree, node.start, node.end)
+        return path[: path.index(node) if node in path else None][::-1]
+
+    def parent(self, node: nodes.Node) -> nodes.Node:
+        return next(iter(self.around(node)), self.tree)
+
+    def call_of(self, node: nodes.Node) -> nodes.Call | None:
+        """The call whose callee this expression is."""
+        parent = self.parent(node)
+        return parent if type(parent) is nodes.Call and parent.function is node else None
+
+    def subscript_of(self, node: nodes.Node) -> nodes.Subscript | None:
+        """The subscript that indexes this expression."""
+        parent = self.parent(node)
+        return parent if type(parent) is nodes.Subscript and parent.base is node else None
+
+    def calls(self, *names: str, within: nodes.Node | None = None) -> list[nodes.Call]:
+        """The calls of functions or methods with one of these last names."""
+        return [call for call in self.of(nodes.Call, within) if self.name_of(call.function) in names]
+
+    def uses(self, name: str, within: nodes.Node | None = None) -> list[nodes.Name]:
+        """Where a variable of this name is read or assigned."""
+        return [node for node in self.of(nodes.Name, within) if node.id == name]
+
+    def strings(self, within: nodes.Node | None = None) -> dict[nodes.Literal, str]:
+        return {node: node.value for node in self.of(nodes.Literal, within) if type(node.value) is str}
+
+    def assigns_attribute(self, name: str, within: nodes.Node) -> bool:
+        targets = [target for statement in self.of(nodes.Assign, within) for target in statement.targets]
+        return any(type(target) is nodes.Attribute and target.name == name for target in targets)
+
+    @cached_property
+    def bound_names(self) -> frozenset[str]:
+        """The names that any scope of the file binds."""
+        return frozenset(name for node in self._all for name in nodes.names_bound_by(node))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The names that the file binds or reads."""
+        return self.bound_names | {node.id for node in self._all if type(node) is nodes.Name}
+
+    @cached_property
+    def definitions(self) -> frozenset[str]:
+        """The names of its functions and classes, at any depth."""
+        return frozenset(it.name for it in self._statements if isinstance(it, nodes.Function | nodes.Class))
+
+    @cached_property
+    def functions(self) -> frozenset[str]:
+        """The names of its top-level functions."""
+        return frozenset(it.name for it in self.tree.body if type(it) is nodes.Function)
+
+    @cached_property
+    def imported(self) -> dict[str, list[str]]:
+        """The paths that each name is imported from; those of stars under `*`."""
+        found: dict[str, list[str]] = {}
+        for statement in self._statements:
+            if type(statement) is nodes.Import:
+                for alias in statement.names:
+                    found.setdefault(statement.bound_name(alias), []).append(statement.bound_path(alias))
+        return found
+
+    def imports(self, module: str) -> bool:
+        """Whether the file imports this module, or anything in it."""
+        return any(f"{path}.".startswith(f"{module}.") for paths in self.imported.values() for path in paths)
+
+    def path_of(self, node: nodes.Node) -> str:
+        """A dotted expression with its import spelled out, such as `numpy.prod`; "" for any other expression."""
+        root, dot, rest = nodes.dotted(node).partition(".")
+        return self.imported.get(root, (root,))[0] + dot + rest
+
+    def name_of(self, node: nodes.Node) -> str:
+        """The last name of an expression, whatever it was imported as."""
+        return node.name if type(node) is nodes.Attribute else self.path_of(node).rpartition(".")[2]
+
+    def paths(self, within: nodes.Node | None = None) -> set[str]:
+        """The `path_of` each dotted expression and of its beginnings, and what is imported."""
+        found: set[str] = set()
+        for node in self._nodes(within):
+            if type(node) is nodes.Import:
+                found.update(map(node.bound_path, node.names))
+            elif isinstance(node, nodes.Name | nodes.Attribute):
+                found.add(self.path_of(node))
+        return found
+
+    def words(self, within: nodes.Node | None = None) -> frozenset[str]:
+        """The names of attributes, imports and definitions that the code uses. Its own variables are left out."""
+        if within not in self._words:
+            found, variables, attributes = set[str](), set[str](), set[str]()
+            for node in self._nodes(within):
+                if type(node) is nodes.Attribute:
+                    attributes.add(node.name)
+                elif type(node) is nodes.Name:
+                    found.add(node.id)
+                elif type(node) is nodes.Import:
+                    attributes.update(".".join([node.module or "", *(it.name for it in node.names)]).split("."))
+                elif not isinstance(node, nodes.Function | nodes.Class):
+                    variables.update(nodes.names_bound_by(node))
+            paths = [path for name in found - variables for path in self.imported.get(name, (name,))]
+            self._words[within] = frozenset(attributes.union(*[path.split(".") for path in paths]))
+        return self._words[within]
+
+    def references(self, name: str) -> list[tuple[nodes.Node, str]] | None:
+        """Each dotted expression that starts with an imported name, and the rest of it; None if it has other meanings.
+
+        Code that the analysis prunes as another version's counts too: it must not lose its import.
+        """
+        if any(name in nodes.names_bound_by(node) for node in self._all if type(node) is not nodes.Import):
+            return None
+        found = []
+        for use in self.uses(name):
+            whole: nodes.Node = use
+            for outer in self.around(use):
+                if type(outer) is not nodes.Attribute:
+                    break
+                whole = outer
+            found.append((whole, nodes.dotted(whole).removeprefix(name)))
+        return found
+
+    def _nodes(self, within: nodes.Node | None) -> Iterable[nodes.Node]:
+        return self._all if within is None or within is self.tree else nodes.walk(within)
+
+    @cached_property
+    def _all(self) -> list[nodes.Node]:
+        return list(nodes.walk(self.tree))
+
+    @cached_property
+    def _statements(self) -> list[nodes.Node]:
+        """Far fewer than all nodes, which matters for the many modules that are only imported."""
+        return list(_statements_in(self.tree))
+
+
+def _statements_in(block: nodes.Node) -> Iterator[nodes.Node]:
+    for field in ("body", "branches", "handlers", "orelse", "final"):
+        for statement in getattr(block, field, ()):
+            yield statement
+            if isinstance(statement, nodes.Block):
+                yield from _statements_in(statement)
