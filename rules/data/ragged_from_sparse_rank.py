@@ -76,7 +76,8 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
     parser = next(
         (mark for mark in sparse.marks if type(mark) is Call and mark.name == "tf.io.parse_sequence_example"), None
     )
-    if not syntax and not parser and module.index.name_of(call.node) == "from_sparse":  # handed to Dataset.map
+    is_handed_to_map = not syntax and module.index.name_of(module.index.at(call.node)) == "from_sparse"
+    if is_handed_to_map and not parser:
         return _converting(edits.replace(module, call.node, edits.defined(_NAME)))
     if not syntax or not given or not given.node or given is not call.arguments[0]:
         return None

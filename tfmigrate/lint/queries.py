@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Argument, AttributeRead, Call, ClassDefinition, Fact, Facts
-from tfmigrate.analysis.domain.state import Module
 from tfmigrate.analysis.domain.values import Class, Function, Instance, Role, Tensor, Unknown, Value
 from tfmigrate.fixes.fix import Extent
 from tfmigrate.syntax import nodes
@@ -35,15 +34,15 @@ def methods(facts: Facts, *names: str, on: tuple[Role, ...]) -> Iterator[Call]:
 
 
 def model_methods(facts: Facts, *names: str) -> Iterator[Call]:
-    """As `methods`, and also on objects of unknown type in files that use Keras 3. See `is_proven`."""
+    """As `methods`, and also on objects of unknown type in code that uses Keras 3. See `is_proven`."""
     for call in facts.method_calls(*names):
-        if is_keras3(call.receiver, "model") or (type(call.receiver) is Unknown and _uses_keras3(call.module)):
+        if is_keras3(call.receiver, "model") or (type(call.receiver) is Unknown and _may_be_on_keras3(call)):
             yield call
 
 
-def _uses_keras3(module: Module) -> bool:
-    words = module.index.words()
-    return not module.on_keras2 and "tf_keras" not in words and any("keras" in word for word in words)
+def _may_be_on_keras3(call: Call) -> bool:
+    words = call.module.index.words() | call.frame.run.root.index.words()
+    return not call.module.on_keras2 and "tf_keras" not in words and any("keras" in word for word in words)
 
 
 def is_proven(call: Call) -> bool:

@@ -28,6 +28,20 @@ class Index:
         path = nodes.ancestors(self.tree, node.start, node.end)
         return path[: path.index(node) if node in path else None][::-1]
 
+    def at(self, span: nodes.Node) -> nodes.Node:
+        """The innermost node that covers a span."""
+        return nodes.ancestors(self.tree, span.start, span.end)[-1]
+
+    def are_exclusive(self, first: nodes.Node, second: nodes.Node) -> bool:
+        """Whether they lie in different branches of one `if`."""
+        mine, theirs = ([node, *self.around(node)][::-1] for node in (first, second))
+        for shared, one, other in zip(mine, mine[1:], theirs[1:], strict=False):
+            if one is not other:
+                if type(shared) is nodes.Conditional:
+                    return shared.test is not one and shared.test is not other
+                return type(shared) is nodes.If and nodes.Branch in (type(one), type(other))
+        return False
+
     def parent(self, node: nodes.Node) -> nodes.Node:
         return next(iter(self.around(node)), self.tree)
 

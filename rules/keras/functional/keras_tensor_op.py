@@ -55,6 +55,7 @@ from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.index import Index
 
 _BY_HAND = "move this code into the call() of a keras.layers.Layer"
 
@@ -98,7 +99,7 @@ def _in_layer(call: Call) -> Fix | None:
             if edits.is_atom(call.syntax.function) and call.syntax.function.start == call.node.start
             else call.syntax.opening,
         )
-    elif nodes.dotted(call.node) or call.node in call.module.index.calls("partial", within=call.node):
+    elif _names_op(call.module.index, call.module.index.at(call.node)):
         callee = call.node  # handed to map() or the like
     else:
         return None
@@ -107,6 +108,10 @@ def _in_layer(call: Call) -> Fix | None:
         edits.surround(call.module, callee, f"{edits.AS_LAYER}(", ")"),
         generality=Generality.WIDE,
     )
+
+
+def _names_op(index: Index, node: nodes.Node) -> bool:
+    return bool(nodes.dotted(node)) or (type(node) is nodes.Call and index.name_of(node.function) == "partial")
 
 
 def _is_plain_keras_tensor(value: Value) -> bool:

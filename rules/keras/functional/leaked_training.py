@@ -20,8 +20,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import Call, Facts
-from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain import keras_state
+from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import constant, keras_tensor_in
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
@@ -33,17 +33,13 @@ _DEPEND_ON_TRAINING = ("Dropout", "GaussianNoise", "BatchNormalization")
 
 @rule("TFM183", "leaked-training", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
-    fixed: dict[tuple[Frame, object], Call] = {}
     for layer, call in queries.layer_calls(facts):
         tensor = keras_tensor_in(call.first())
-        if tensor is None or tensor.is_likely:
+        if tensor is None or tensor.is_likely or call.argument(None, "training"):
             continue
-        model = (call.frame, queries.origin_of(tensor))
-        if given := call.argument(None, "training"):
-            if type(constant(given.value)) is bool:
-                fixed[model] = call
-        elif any(word in queries.library_of(layer) for word in _DEPEND_ON_TRAINING) and model in fixed:
-            earlier = fixed.pop(model)
+        if not any(word in queries.library_of(layer) for word in _DEPEND_ON_TRAINING):
+            continue
+        for earlier in (mark.call for mark in tensor.marks if type(mark) is keras_state.FixedMode):
             yield finding(
                 earlier,
                 f"Keras 3 applies training={constant(earlier.value(None, 'training'))} to later layers too",

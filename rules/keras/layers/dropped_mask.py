@@ -29,13 +29,12 @@ model = keras.Sequential([keras.layers.Masking(), keeping_mask(keras.layers.Time
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
+from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Call, Facts
-from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import FALSE, Instance
+from tfmigrate.analysis.domain.values import FALSE, Instance, Items
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
@@ -50,34 +49,38 @@ def keeping_mask(layer):
     return layer
 '''
 _WRAPPERS = ("keras.layers.Bidirectional", "keras.layers.TimeDistributed")
-_ENDS_MASK = re.compile("Conv|Pool|Flatten|Reshape")
 
 
 @rule("TFM182", "dropped-mask", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
     if not any(facts.calls_to(*_WRAPPERS)):
         return
-    # Layers are taken to be connected in the order in which one function creates them.
-    sources: dict[Frame, Call] = {}
-    for call in facts.of(Call):
-        if call.name == "keras.layers.Masking" or (
-            call.name == "keras.layers.Embedding" and _is_set(call, "mask_zero")
-        ):
-            sources[call.frame] = call
-        elif call.name.startswith("keras.layers.") and _ENDS_MASK.search(call.name):
-            sources.pop(call.frame, None)
-        elif call.name in _WRAPPERS and (source := sources.get(call.frame)) and _loses_mask(call):
+    for layer, origin in _masked_layers(facts):
+        if origin and (call := layer.created) and call.name in _WRAPPERS and _loses_mask(call):
             wrapped = edits.surround(call.module, call.node, f"{edits.defined('keeping_mask')}(", ")")
             caveat = "a model that is saved and loaded drops the mask again"
             yield finding(
                 call,
                 f"{call.name.rpartition('.')[2]} does not hand on the mask in Keras 3",
-                evidence=[source.frame.trail(source.node, "the mask is made there")],
+                evidence=[origin.frame.trail(origin.node, "the mask is made there")],
                 is_certain=False,
                 is_silent=True,
                 rests_on_guess=False,
                 fix=Fix("set supports_masking", wrapped, caveat, definitions=(("keeping_mask", _HELPER),)),
             )
+
+
+def _masked_layers(facts: Facts) -> Iterator[tuple[Instance, Call | None]]:
+    """Each layer that is called or put in a Sequential model, and the layer that masks its input."""
+    for layer, call in queries.layer_calls(facts):
+        yield layer, keras_state.mask_of(call.first())
+    for _, call in queries.functions(facts, "keras.Sequential"):
+        model, origin = call.receiver if call.method else call.result, None
+        layers = model.store.get(keras_state.LAYERS) if type(model) is Instance else None
+        for member in (layers.items or ()) if type(layers) is Items else ():
+            if type(member) is Instance:
+                yield member, origin
+                origin = keras_state.mask_after(member, origin)
 
 
 def _is_set(call: Call, keyword: str) -> bool:

@@ -74,15 +74,16 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _needs_weights(facts: Facts, build: Call) -> bool:
-    """Whether the function goes on to use the weights before it runs the model."""
-    uses = [
-        (read.node.start, read.name.endswith(_NEED_WEIGHTS))
-        for read in facts.of(AttributeRead)
-        if read.base is build.receiver and read.frame is build.frame
-        if read.name.endswith(_NEED_WEIGHTS) or read.name in keras_state.STEPS
-    ]
-    uses += [(call.node.start, False) for layer, call in queries.layer_calls(facts) if layer is build.receiver]
-    return next((needs for start, needs in sorted(uses) if start > build.node.end), False)
+    """Whether the function goes on, in any branch, to use the weights before it runs the model."""
+    reads = [it for it in facts.of(AttributeRead) if it.base is build.receiver and it.frame is build.frame]
+    runs = [read.node for read in reads if read.name in keras_state.STEPS]
+    runs += [call.node for layer, call in queries.layer_calls(facts) if layer is build.receiver]
+    index, built = build.module.index, build.node
+    return any(
+        not any(built.end < run.start < use.start and not index.are_exclusive(run, use) for run in runs)
+        for use in (read.node for read in reads if read.name.endswith(_NEED_WEIGHTS))
+        if use.start > built.end and not index.are_exclusive(built, use)
+    )
 
 
 def _fix(call: Call) -> Fix | None:

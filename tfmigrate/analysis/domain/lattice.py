@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 from msgspec.structs import replace
 
+from tfmigrate.analysis.domain import strings
 from tfmigrate.analysis.domain.shapes import Shape, merge_shapes
 from tfmigrate.analysis.domain.state import Run
 from tfmigrate.analysis.domain.values import (
@@ -34,11 +35,13 @@ from tfmigrate.analysis.domain.values import (
     Value,
     constant,
     options,
+    worked_out,
 )
 
 MOST_OPTIONS = 16
 _MOST_CONSTANTS = 4
 _DEEPEST_NESTING = 4
+_DEEPEST_SIGNATURE = 3
 _PYTHON_TYPES: dict[type, Any] = {int: "int", float: "float", bool: "bool", str: "str"}
 
 
@@ -91,7 +94,7 @@ def _merge(run: Run, left: Any, right: Any, depth: int) -> Value | None:
     elif kind is Tensor:
         return _merge_tensors(left, right)
     elif kind is Unknown:
-        return Unknown(left.marks | right.marks, left.is_dynamic or right.is_dynamic, left.later or right.later)
+        return Unknown(left.marks | right.marks, left.is_dynamic or right.is_dynamic, _both_later(run, left, right))
     elif kind is Const:
         same = type(left.value) is type(right.value) and left.value == right.value
     elif kind is Python:
@@ -102,23 +105,34 @@ def _merge(run: Run, left: Any, right: Any, depth: int) -> Value | None:
         return _merge_containers(run, left, right, depth + 1)
     elif kind is StaticShape:
         shape = merge_shapes(left.shape, right.shape)
-        return replace(left, shape=shape) if left.is_tuple == right.is_tuple else None
+        return (
+            replace(left, shape=shape, is_likely=left.is_likely and right.is_likely)
+            if left.is_tuple == right.is_tuple
+            else None
+        )
     elif kind is Symbol:
         same = left.path == right.path
     elif kind is DType:
         same = (left.name, left.is_string) == (right.name, right.is_string)
+        left = right if left.is_likely else left
     elif kind is ModuleRef:
         same = left.location == right.location
     elif kind is Function:
-        same = left.node is right.node
+        same = left.node is right.node and signature(left) == signature(right)
     elif kind is Instance:
         same = bool(left.created and right.created and left.created.node is right.created.node)
-        same = same and left.cls is right.cls
+        same = same and left.cls is right.cls and signature(left) == signature(right)
     elif kind is Dataset:
         same = signature(left) == signature(right) and left.step is right.step
     else:
         same = kind is Method and left.name == right.name and left.receiver is right.receiver
     return left if same else None
+
+
+def _both_later(run: Run, left: Unknown, right: Unknown) -> Callable[[], Value] | None:
+    if left.later and right.later and left.later is not right.later:
+        return cache(lambda: join(run, worked_out(left), worked_out(right)))
+    return left.later or right.later
 
 
 def _have_same_text(left: Python, right: Python) -> bool:
@@ -213,23 +227,22 @@ def signature(value: Any, depth: int = 0) -> Hashable:
     """A coarse description. Calls whose arguments have the same one show the same faults."""
     kind = type(value)
     if kind is Tensor:
-        sparse_rank = value.rank if value.layout == "sparse" else None
-        return value.kind.value, value.is_likely, value.batched_by is None, value.stands_for is None, sparse_rank
+        return _tensor_signature(value)
     if kind is Const:
-        return value.value if value.value is None or type(value.value) is bool else _PYTHON_TYPES.get(type(value.value))
+        is_flag = value.value is None or type(value.value) is bool
+        return value.value if is_flag else (_PYTHON_TYPES.get(type(value.value)), strings.path_parts(value))
     if kind is Python:
-        return str(value.type)
+        return value.type, strings.path_parts(value)
     if kind is Symbol:
         return str(value.name)
-    if kind in (Function, Class):
-        return id(value.node)
-    if kind is Instance:
-        return id(value.cls.node) if value.cls else value.role
     if kind is StaticShape:
-        return "shape", value.is_tuple
+        return "shape", value.is_tuple, value.is_likely
     if kind is DType:
-        return "dtype", value.is_string
-    if depth < 3:
+        return "dtype", value.is_string, value.is_likely
+    if kind in (Function, Class, Instance):
+        identity = (value.cls.node if value.cls else value.role) if kind is Instance else value.node
+        return identity, frozenset([signature(part, _DEEPEST_SIGNATURE) for part in _parts(value)] if not depth else ())
+    if depth < _DEEPEST_SIGNATURE:
         if kind is Partial:
             return signature(value.callee, depth + 1)
         if kind is Dataset:
@@ -239,10 +252,24 @@ def signature(value: Any, depth: int = 0) -> Hashable:
     return "?"
 
 
+def _tensor_signature(tensor: Tensor) -> Hashable:
+    shape = tensor.known_shape
+    return (
+        (tensor.kind, tensor.layout, tensor.dtype, tensor.is_likely, tensor.may_be_nest, tensor.is_readable),
+        (tensor.batched_by is None, tensor.stands_for is None),
+        shape and (shape.rank, shape.is_rankless, shape.static),
+        frozenset([getattr(mark, "name", type(mark)) for mark in tensor.marks]),
+    )
+
+
 def _parts(value: Any) -> Iterable[Value]:
     if type(value) is Either:
         return value.options
     if type(value) is Table:
         return value.store.values()
+    if type(value) is Function:
+        return value.closure.store.values() if value.closure.parent else ()
+    if type(value) in (Instance, Class):
+        return value.created.values if type(value) is Instance and value.created else ()
     contents: Contents = value.contents if type(value) is Items else value
     return (contents.element,) if contents.items is None else contents.items

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import (
     CONTENTS,
+    FALSE,
     UNKNOWN,
     Class,
     Contents,
@@ -24,6 +25,7 @@ from tfmigrate.analysis.domain.values import (
     Tracing,
     Trail,
     Value,
+    constant,
 )
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
@@ -163,6 +165,7 @@ class Frame(Struct, eq=False):
 
 
 Change = tuple[Store, Hashable, Value | None]
+RUNS_EAGERLY = "run_functions_eagerly"
 
 
 class Run:
@@ -182,17 +185,13 @@ class Run:
         self.entry: Function | None = None
         """The function without known callers that is being analysed."""
         self.pending: list[Callable[[], object]] = []
-        self.defined: list[Value] = []
-        """The root module's functions and classes that have yet to be analysed on their own."""
-        self.seen: set[nodes.Node] = set()
-        self.defined_in: dict[nodes.Node, Context] = {}
+        self.defined: dict[Value, Context] = {}
+        """The root module's functions and classes that have yet to be analysed on their own, and where they arose."""
+        self.seen: set[Hashable] = set()
         self.has_run: set[nodes.Function] = set()
-        self.summaries: dict[Hashable, list[Value]] = {}
-        self.entry_results: dict[nodes.Function, tuple[Value, Value | None]] = {}
-        """What a function gave when nothing was known about its arguments, and its `self` then."""
+        self.summaries: dict[Hashable, Value] = {}
         self.variety: Counter[Hashable] = Counter()
         self.active: set[nodes.Function] = set()
-        self.runs_eagerly = False
         self.steps = 0
         self.loop_depth = 0
         self.notices: dict[tuple[str, int], str] = {}
@@ -210,6 +209,13 @@ class Run:
         self.journal: list[Change] = []
         self.clock = 0
         self.branch_began = 0
+        self.settings = self.store()
+        """TensorFlow's own, such as RUNS_EAGERLY."""
+        self.settings[RUNS_EAGERLY] = FALSE
+
+    @property
+    def runs_eagerly(self) -> bool:
+        return constant(self.settings[RUNS_EAGERLY]) is True
 
     def store(self) -> Store:
         store = Store()

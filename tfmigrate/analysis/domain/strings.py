@@ -20,6 +20,12 @@ def is_text(value: Value) -> bool:
     return (type(value) is Const and type(value.value) is str) or (type(value) is Python and value.type == "str")
 
 
+def path_parts(value: Value) -> tuple[str, ...]:
+    """The constant parts of a string that make it look like a file name or a scoped name."""
+    texts = map(constant, value.parts if type(value) is Python else (value,)) if type(value) in (Const, Python) else ()
+    return tuple([text for text in texts if type(text) is str and ("/" in text or "." in text)])
+
+
 def joined(frame: Frame, node: nodes.Node, parts: Sequence[Value]) -> Value:
     """A string made of parts. Each constant part still knows the literal that it came from."""
     if type(node) is nodes.Text and len(node.parts) == len(parts):

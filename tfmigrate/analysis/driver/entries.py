@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain.lattice import join
-from tfmigrate.analysis.domain.state import UNCALLED, Context, Frame, Library, Module, Run
+from tfmigrate.analysis.domain.branching import attempt
+from tfmigrate.analysis.domain.lattice import join, join_all
+from tfmigrate.analysis.domain.state import UNCALLED, Context, Frame, Library, Module, Run, Store
+from tfmigrate.analysis.domain.strings import path_parts
 from tfmigrate.analysis.domain.values import (
     ANY_KEY,
     Class,
+    Const,
     Function,
     Instance,
     Kind,
     Partial,
+    Python,
     Tensor,
     Traced,
     Trail,
     Unknown,
     Value,
-    keras_tensor_in,
+    leaves,
 )
 from tfmigrate.analysis.interpreter import classes, functions, hints, imports, tracing
 from tfmigrate.analysis.models import dispatch
@@ -28,21 +35,66 @@ from tfmigrate.analysis.models.keras import keras_calls
 from tfmigrate.syntax import nodes
 
 
+class _Entry(NamedTuple):
+    node: nodes.Function | nodes.Class
+    enter: Callable[[], None]
+
+
 def analyse(library: Library, root: Module, known_keys: dict[str, Trail]) -> Run:
     run = Run(library, dispatch, root, known_keys)
     frame = Frame(run, root, imports.run_module(run, root), UNCALLED, root.tree)
     _drain(run)
-    for value in run.defined:  # grows as nested definitions are met
-        if type(value) is Class:
-            _enter_class(frame, value)
-        elif type(value) is Traced and type(method := value.callee) is Partial and not method.keywords:
-            _enter(frame, Traced(value.tracing, method.callee), list(method.positional), UNCALLED)
-        elif function := _function_of(value):
-            if function.closure.parent is None:
-                _enter(frame, value, [], UNCALLED)
-            elif function.node not in run.has_run or type(value) is Traced:
-                _enter(frame, value, [], run.defined_in.get(function.node, UNCALLED))
+    while run.defined:
+        # An inner function waits, since it needs no guess if one of the outer ones turns out to call it.
+        wave = [value for value in run.defined if not _is_inner(value)] or list(run.defined)
+        contexts = {value: run.defined.pop(value) for value in wave}
+        _enter_all(run, [entry for value in wave if (entry := _entry(frame, value, contexts[value]))])
     return run
+
+
+def _is_inner(value: Value) -> bool:
+    return type(value) is Function and value.closure.parent is not None
+
+
+def _entry(frame: Frame, value: Value, context: Context) -> _Entry | None:
+    if type(value) is Class:
+        return _Entry(value.node, partial(_enter_class, frame, value))
+    given: list[Value] = []
+    if type(value) is Traced and type(method := value.callee) is Partial and not method.keywords:
+        value, given = Traced(value.tracing, method.callee), list(method.positional)
+    function = _function_of(value)
+    if function is None or (_is_inner(value) and function.node in frame.run.has_run):
+        return None
+    return _Entry(function.node, partial(_enter, frame, value, given, context if function.closure.parent else UNCALLED))
+
+
+def _enter_all(run: Run, entries: list[_Entry]) -> None:
+    """Callers may come in any order. So each entry runs from the same state, and again if it reads what one stored."""
+    stored = _enter_each(run, entries)
+    readers: list[_Entry] = []
+    while stored:
+        found = [it for it in entries if it not in readers and stored & run.root.index.words(it.node)]
+        readers += found
+        stored = {it.node.name for it in found}
+    _enter_each(run, readers)
+
+
+def _enter_each(run: Run, entries: list[_Entry]) -> set[Hashable]:
+    """Returns the names under which they stored something that may matter."""
+    written: defaultdict[tuple[int, Hashable], list[tuple[Store, Value]]] = defaultdict(list)
+    for entry in entries:
+        for place, change in attempt(run, entry.enter).changes.items():
+            written[place].append(change)
+    stored = set()
+    for (_, key), changes in written.items():
+        value = join_all(run, [value for _, value in changes])
+        run.write(changes[0][0], key, value)
+        if any(
+            type(leaf) is not Unknown and (type(leaf) not in (Const, Python) or path_parts(leaf))
+            for leaf in leaves(value)
+        ):
+            stored.add(key)
+    return stored
 
 
 def _drain(run: Run) -> None:
@@ -58,21 +110,17 @@ def _function_of(value: Value | None) -> Function | None:
 
 def _enter_class(frame: Frame, cls: Class) -> None:
     instance = classes.new_instance(frame, cls)
-    own = {name: member for name, member in cls.scope.store.items() if _function_of(member)}
     if initializer := classes.lookup(cls.lineage, "__init__"):
         _enter(frame, initializer, [instance], UNCALLED)
-    methods = sorted((name for name in own if name != "__init__"), key=lambda name: name not in ("build", "setUp"))
-    for _ in range(2):
-        held = _keras_attributes(instance)
-        for name in methods:
-            _enter_method(frame, instance, str(name), own[name])
-        # A method may read a KerasTensor that a later one stores.
-        if _keras_attributes(instance) <= held:
-            break
-
-
-def _keras_attributes(instance: Instance) -> set[object]:
-    return {name for name, value in instance.store.items() if keras_tensor_in(value)}
+    methods = {
+        str(name): _Entry(function.node, partial(_enter_method, frame, instance, str(name), member))
+        for name, member in cls.scope.store.items()
+        if name != "__init__" and (function := _function_of(member))
+    }
+    for name in ("build", "setUp"):
+        if first := methods.pop(name, None):
+            first.enter()
+    _enter_all(frame.run, list(methods.values()))
 
 
 def _enter_method(frame: Frame, instance: Instance, name: str, member: Value) -> None:
@@ -96,12 +144,10 @@ def _enter(frame: Frame, value: Value, given: list[Value], context: Context) -> 
     for _ in range(2):
         assumed = dict(run.building_parameters)
         variables = _parameters(frame, function, given, context, assumed.get)
-        result = functions.run_function(frame, function, variables, context, 0)
+        functions.run_function(frame, function, variables, context, 0)
         _drain(run)
         if run.building_parameters.keys() <= assumed.keys():
             break
-    if context is UNCALLED and not run.building_parameters and function.closure.parent is None:
-        run.entry_results[function.node] = result, given[0] if given else None
     run.entry, run.building_parameters = None, {}
 
 

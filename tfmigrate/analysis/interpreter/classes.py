@@ -49,7 +49,7 @@ def define(frame: Frame, node: nodes.Class) -> Class:
     statements.execute(body, node.body)
     if frame.module is run.root and node not in run.seen:
         run.seen.add(node)
-        run.defined.append(cls)
+        run.defined[cls] = frame.context
         run.facts.add(ClassDefinition(frame, frame.context, node, run.entry, node, cls))
     return cls
 

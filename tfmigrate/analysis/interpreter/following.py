@@ -12,16 +12,14 @@ from collections.abc import Hashable, Sequence
 from tfmigrate.analysis.domain import strings
 from tfmigrate.analysis.domain.facts import Argument
 from tfmigrate.analysis.domain.lattice import signature
-from tfmigrate.analysis.domain.state import Frame, Mode
+from tfmigrate.analysis.domain.state import Frame, Run
 from tfmigrate.analysis.domain.values import (
     Const,
     Dataset,
     Function,
     Instance,
     Kind,
-    Python,
     Tensor,
-    Unknown,
     Value,
     leaves,
 )
@@ -30,6 +28,8 @@ from tfmigrate.syntax import nodes
 _MOST_GRAPH_HOPS = 3
 _MOST_IDLE_HOPS = 2
 _MOST_SIGNATURES = 40
+_FREE_RUNS, _FREE_FOREIGN_RUNS = 16, 2
+_MOST_CLOSURES = 4
 _LONGEST_FORWARDER = 45
 """In nodes."""
 _MAKES_SOMETHING = re.compile(r"(Input|Model)$|Sequential|Dataset|Sparse|optimizers|load_model|applications|^outputs?$")
@@ -72,37 +72,18 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
 
 def has_name_or_path(values: Sequence[Value]) -> bool:
     """Keras 3 is stricter about layer names and file names, and those are repaired where they are written."""
-    return any(map(_is_path_or_scope, values))
-
-
-def _is_path_or_scope(value: Value) -> bool:
-    parts = value.parts if type(value) is Python else (value,)
-    return any(
-        type(part) is Const and type(part.value) is str and ("/" in part.value or "." in part.value) for part in parts
-    )
-
-
-def adds_nothing(frame: Frame, values: Sequence[Value], receiver: Value | None) -> bool:
-    """Whether a call knows no more than the analysis of the function on its own did."""
-    if frame.context.mode is not Mode.UNKNOWN or (receiver and (not values or values[0] is not receiver)):
-        return False
-    return all(_is_plain(leaf) for value in values[receiver is not None :] for leaf in leaves(value))
-
-
-def _is_plain(value: Value) -> bool:
-    if type(value) is Tensor:
-        return value.kind is Kind.EAGER and value.layout == "dense"
-    return type(value) is Unknown or (type(value) in (Const, Python) and not strings.is_text(value))
+    return any(map(strings.path_parts, values))
 
 
 def summary_key(frame: Frame, function: Function, arguments: Sequence[Argument]) -> tuple[Hashable, bool]:
     """What calls that show the same faults share, and whether their strings had to be left out of it."""
     run, context = frame.run, frame.context
     way = (function.node, context.mode, context.autograph, context.is_certain, context.mapped_by, context.loop)
+    guards = (context.is_guarded, context.survives_errors, context.in_keras, context.xla)
     closure = function.closure if function.closure.parent else None
     kinds = tuple([(argument.keyword, signature(argument.value)) for argument in arguments])
     texts = tuple([it.value.value for it in arguments if type(it.value) is Const and type(it.value.value) is str])
-    key = (way, closure, kinds, texts)
+    key = (way, guards, closure, kinds, texts)
     if key in run.summaries:
         return key, False
     run.variety[function.node] += 1
@@ -111,3 +92,19 @@ def summary_key(frame: Frame, function: Function, arguments: Sequence[Argument])
     if run.variety[function.node] <= 2 * _MOST_SIGNATURES:
         return (way[:4], kinds), True
     return (way[:4], carries_something([argument.value for argument in arguments])), True
+
+
+def runs_anyway(run: Run, function: Function) -> bool:
+    """A function's first calls are all followed, so that in most code no call's place decides what is known of it."""
+    run.variety["runs", function.node] += 1
+    return run.variety["runs", function.node] <= (_FREE_RUNS if function.module is run.root else _FREE_FOREIGN_RUNS)
+
+
+def is_new_closure(run: Run, function: Function) -> bool:
+    """Whether the function has not been defined over such values before."""
+    key = signature(function)
+    if key in run.seen or run.variety["closures", function.node] >= _MOST_CLOSURES:
+        return False
+    run.seen.update((key, function.node))
+    run.variety["closures", function.node] += 1
+    return True

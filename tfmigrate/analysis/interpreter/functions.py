@@ -1,7 +1,8 @@
 """Define the project's functions, and follow calls into them.
 
-A function is run for each call, so that what it is given decides what it does. Cost stays bounded because calls that
-look alike share a summary, and because only tensors and datasets are followed far into other modules.
+A function is run for each call, so that what it is given decides what it does. Cost stays bounded because, past the
+first few, calls that look alike share a summary, and because only tensors and datasets are followed far into other
+modules.
 """
 
 from __future__ import annotations
@@ -14,12 +15,11 @@ from msgspec.structs import replace
 from tfmigrate.analysis.domain import building, tensors
 from tfmigrate.analysis.domain.branching import Exit
 from tfmigrate.analysis.domain.facts import Argument
-from tfmigrate.analysis.domain.lattice import join, map_leaves, widen
+from tfmigrate.analysis.domain.lattice import join, widen
 from tfmigrate.analysis.domain.state import Context, Frame, Mode, Module, Scope
 from tfmigrate.analysis.domain.values import (
     ANY_KEY,
     IN_GRAPH,
-    NO_MARKS,
     NONE,
     UNKNOWN,
     Const,
@@ -33,7 +33,6 @@ from tfmigrate.analysis.domain.values import (
     Unknown,
     Value,
     keras_tensor_in,
-    marks_of,
     option,
 )
 from tfmigrate.analysis.interpreter import calls, classes, expressions, following, hints, statements
@@ -41,7 +40,6 @@ from tfmigrate.syntax import nodes
 
 DEEPEST_CALL = 100
 MOST_STEPS = 400_000
-_RUNS_PER_SIGNATURE = 2
 _TRACING_WORDS = re.compile("function|convert|compile|jit|trace|graph")
 _BINDINGS = {
     "builtins.staticmethod": "staticmethod",
@@ -64,10 +62,8 @@ def define(frame: Frame, node: nodes.Function) -> Value:
         if type(decorator) is nodes.Attribute and decorator.name in ("setter", "deleter"):
             return expressions.evaluate(frame, decorator.base)
         result = _decorate(frame, decorator, function, result)
-    if frame.module is run.root and not frame.defining and node not in run.seen:
-        run.seen.add(node)
-        run.defined.append(result)
-        run.defined_in[node] = context
+    if frame.module is run.root and not frame.defining and following.is_new_closure(run, function):
+        run.defined[result] = context
     return result
 
 
@@ -117,17 +113,9 @@ def call_function(
     if not is_needed and not following.is_worth_following(frame, function, values, hops):
         where = replace(frame, hops=0)
         return Unknown(later=cache(partial(call_function, where, node, function, arguments, is_open, creates, True)))
-    if (known := run.entry_results.get(function.node)) and following.adds_nothing(frame, values, known[1]):
-        marks = marks_of(values[known[1] is not None]) if len(values) > (known[1] is not None) else NO_MARKS
-        return map_leaves(
-            run,
-            widen(run, known[0]),
-            lambda leaf: replace(leaf, marks=marks) if type(leaf) in (Tensor, Unknown) else leaf,
-        )
     key, is_coarse = following.summary_key(frame, function, arguments)
-    results = run.summaries.setdefault(key, [])
-    if len(results) >= (_RUNS_PER_SIGNATURE if function.module is run.root else 1):
-        return _reuse(frame, results[-1], creates)
+    if not following.runs_anyway(run, function) and key in run.summaries:
+        return _reuse(frame, run.summaries[key], creates)
     if is_coarse:  # this run stands for calls with other constants, so it takes every branch
         arguments = [
             Argument(it.keyword, widen(run, it.value) if type(it.value) is Const else it.value) for it in arguments
@@ -147,7 +135,7 @@ def call_function(
         run.pending.append(partial(run_function, replace(frame, depth=0), function, variables, inner, hops))
         return building.unfollowed(frame, node, values)
     result = run_function(frame, function, variables, inner, hops)
-    results.append(creates or result)
+    run.summaries[key] = creates or result
     if type(result) is Tensor and result.kind is Kind.KERAS and not tensor:
         return replace(result, trail=frame.trail(node, f"it is returned by {function.label}", result.trail))
     return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from functools import partial
 
 from msgspec.structs import replace
@@ -29,6 +30,7 @@ from tfmigrate.analysis.domain.values import (
     Traced,
     Trail,
     Value,
+    constant,
     leaves,
     marks_of,
     option,
@@ -120,7 +122,7 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
 
     result = tensors.derived(frame, source)
     result.may_be_nest = True
-    result.marks = marks_of(call.first())
+    result.marks = _marks_after(call, instance)
     if is_symbolic_call and source and source.known_shape and not instance.cls:
         result.known_shape = Shape.unknown().inserting(0, source.shape.dim(0))
     if type(returned) is Tensor and returned.kind in (Kind.SYMBOLIC, Kind.EAGER):
@@ -130,6 +132,15 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
     if result.kind is Kind.KERAS and instance.created and instance.created.name.startswith(WITH_WEIGHTS):
         result.dtype = tensors.SOME_FLOAT
     return result
+
+
+def _marks_after(call: Call, layer: Instance) -> frozenset[Hashable]:
+    marks = {mark for mark in marks_of(call.first()) if type(mark) is not keras_state.Masked}
+    if source := keras_state.mask_after(layer, keras_state.mask_of(call.first())):
+        marks.add(keras_state.Masked(source))
+    if type(constant(call.value(None, "training"))) is bool:
+        marks = {mark for mark in marks if type(mark) is not keras_state.FixedMode} | {keras_state.FixedMode(call)}
+    return frozenset(marks)
 
 
 def _may_give_several(call: Call, layer: Instance) -> bool:
@@ -188,7 +199,7 @@ def _run_layer(frame: Frame, call: Call, instance: Instance, arguments: list[Arg
             )
         return UNKNOWN
     if _IS_BUILT not in store and (build := classes.bound(instance, "build")):
-        store[_IS_BUILT] = UNKNOWN
+        frame.run.write(store, _IS_BUILT, UNKNOWN)
         shapes = map_leaves(
             frame.run, arguments[0].value if arguments else UNKNOWN, partial(_build_shape, frame, call, instance)
         )

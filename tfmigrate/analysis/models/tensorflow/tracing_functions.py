@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfmigrate.analysis.domain.facts import Call
-from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.state import RUNS_EAGERLY, UNCALLED, Frame
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Instance, Items, Symbol, Traced, Tracing, Value, is_none
 from tfmigrate.analysis.interpreter.tracing import SPECS, from_specs
@@ -28,7 +28,7 @@ def _function(frame: Frame, call: Call) -> Value:
     traced = Traced(tracing, None if is_none(function) else function)
     if call.syntax and traced.callee and frame.module is frame.run.root and call.node not in frame.run.seen:
         frame.run.seen.add(call.node)
-        frame.run.defined.append(traced)  # it may be called where the analysis cannot see
+        frame.run.defined[traced] = UNCALLED  # it may be called where the analysis cannot see
     return traced
 
 
@@ -50,7 +50,7 @@ def _transparent(frame: Frame, call: Call) -> Value:
 
 @handles("tf.config.run_functions_eagerly", "tf.config.experimental_run_functions_eagerly")
 def _run_eagerly(frame: Frame, call: Call) -> Value:
-    frame.run.runs_eagerly = truth(call.first()) is True
+    frame.run.write(frame.run.settings, RUNS_EAGERLY, Const(truth(call.first()) is True))
     return UNKNOWN
 
 
