@@ -6,7 +6,6 @@ from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import FALSE, Dataset, is_none, tensors_in
 from tfmigrate.fixes import edits, moves
-from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.fixes.text import gap_before, has_backslash, has_comment, has_own_lines, source, starts_line
 from tfmigrate.syntax import nodes
@@ -17,16 +16,6 @@ from ..shared.graph_code import enclosing_function, uses_of
 _BLIND = ("shuffle", "prefetch", "repeat", "take", "skip", "shard", "with_options", "cache")
 # After these, a short batch can still only be the last one.
 _KEEP_ORDER = ("prefetch", "take", "skip", "shard", "with_options", "cache", "filter", "map")
-
-_MAP_BATCHES = f'''def map_within_batches(dataset, function, **options):
-    """Apply `function` to each element of each batch, and keep the batches as they are."""
-
-    def apply(*batch):
-        size = {TF}.shape({TF}.nest.flatten(batch)[0], out_type={TF}.int64)[0]
-        return {TF}.data.Dataset.from_tensor_slices(batch).map(function, **options).batch(size)
-
-    return dataset.flat_map(apply)
-'''
 
 
 def method_part(step: Call) -> nodes.Node:
@@ -190,12 +179,9 @@ def _within_batches(step: Call) -> Fix | None:
         or has_comment(step.module, nodes.Node(subject.end, syntax.opening))
     ):
         return None
-    name = "map_within_batches"
     end = subject.end if subject.start == syntax.start else _link(step).start
     changes = (
-        edits.insert(step.module, syntax.start, f"{edits.defined(name)}("),
+        edits.insert(step.module, syntax.start, f"{edits.support('map_within_batches')}("),
         edits.replace_between(step.module, end, syntax.opening + 1, ", "),
     )
-    return Fix(
-        "map over the elements of each batch", changes, generality=Generality.WIDER, definitions=((name, _MAP_BATCHES),)
-    )
+    return Fix("map over the elements of each batch", changes, generality=Generality.WIDER)

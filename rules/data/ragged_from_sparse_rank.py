@@ -40,19 +40,7 @@ from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
-_NAME = "ragged_from_sparse"
-_CONVERSION = f'''def {_NAME}(sparse, name=None, row_splits_dtype={TF}.int64):
-    """Like RaggedTensor.from_sparse, for any rank. Rank 1 gives a plain tensor."""
-    if sparse.shape.rank == 1:
-        return sparse.values
-    sizes = sparse.dense_shape
-    rows = {TF}.sparse.reshape(sparse, [{TF}.reduce_prod(sizes[:-1]), sizes[-1]])
-    ragged = {TF}.RaggedTensor.from_sparse(rows, name, row_splits_dtype)
-    sizes = {TF}.cast(sizes, row_splits_dtype)
-    for axis in range(sparse.shape.rank - 2, 0, -1):
-        ragged = {TF}.RaggedTensor.from_uniform_row_length(ragged, sizes[axis], nrows={TF}.reduce_prod(sizes[:axis]))
-    return ragged
-'''
+_CONVERSION = edits.support("ragged_from_sparse")
 
 
 @rule("TFM302", "ragged-from-sparse-rank", keras=(2, 3), errors=[r"rank\(st_input\) must be 2"])
@@ -78,7 +66,7 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
     )
     is_handed_to_map = not syntax and module.index.name_of(module.index.at(call.node)) == "from_sparse"
     if is_handed_to_map and not parser:
-        return _converting(edits.replace(module, call.node, edits.defined(_NAME)))
+        return _converting(edits.replace(module, call.node, _CONVERSION))
     if not syntax or not given or not given.node or given is not call.arguments[0]:
         return None
     inner = given.node.value
@@ -92,12 +80,12 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
         return Fix(
             "take its values", (*edits.unwrap(module, syntax, inner), edits.insert(module, syntax.end, ".values"))
         )
-    changes = [edits.replace(module, syntax.function, edits.defined(_NAME))]
+    changes = [edits.replace(module, syntax.function, _CONVERSION)]
     return _converting(*changes, *edits.drop_keyword(module, given.node))
 
 
 def _converting(*changes: Edit) -> Fix:
-    return Fix("convert it, keeping its rank", changes, generality=Generality.WIDE, definitions=((_NAME, _CONVERSION),))
+    return Fix("convert it, keeping its rank", changes, generality=Generality.WIDE)
 
 
 def _ragged_feature(

@@ -125,7 +125,6 @@ def _of_statement(module: Module, statement: nodes.Import) -> tuple[Fix, dict[no
         (*changes, *(edit for fix in fixes for edit in fix.edits)),
         next((fix.caveat for fix in fixes if fix.caveat), None),
         any(fix.is_unsafe for fix in fixes),
-        definitions=tuple(dict.fromkeys(definition for fix in fixes for definition in fix.definitions)),
     )
     return whole, plans
 
@@ -138,7 +137,7 @@ def fix_for(use: SymbolUse) -> Fix | None:
     if use.node not in plans:
         return None
     title = plans[use.node].fixes[0].title
-    return Fix(title, whole.edits, whole.caveat, whole.is_unsafe, definitions=whole.definitions)
+    return Fix(title, whole.edits, whole.caveat, whole.is_unsafe)
 
 
 def blocking_names(use: SymbolUse) -> list[str]:

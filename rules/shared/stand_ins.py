@@ -8,30 +8,6 @@ from tfmigrate.fixes.fix import Fix
 from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
-_BACKEND_FUNCTION = f'''
-def backend_function(inputs, outputs):
-    """Compute these tensors of a model as NumPy arrays, as Keras 2's backend.function did."""
-    model = {edits.KERAS}.Model({edits.TF}.nest.flatten(inputs), {edits.TF}.nest.flatten(outputs))
-
-    def compute(values):
-        arrays = values if isinstance(values, (list, tuple)) else {edits.TF}.nest.flatten(values)
-        results = model([{edits.TF}.convert_to_tensor(array) for array in arrays])
-        arrays = [result.numpy() for result in {edits.TF}.nest.flatten(results)]
-        return {edits.TF}.nest.pack_sequence_as(outputs, arrays)
-
-    return compute
-'''
-_IN_TRAIN_PHASE = '''
-def in_train_phase(x, alt, training):
-    """Choose x in training and alt otherwise, calling it if it is a function."""
-    chosen = x if training else alt
-    return chosen() if callable(chosen) else chosen
-'''
-
-
-def with_helper(module: Module, node: nodes.Node, name: str, source: str, title: str) -> Fix:
-    return Fix(title, (edits.replace(module, node, edits.defined(name)),), definitions=((name, source),))
-
 
 def for_keras(module: Module, node: nodes.Node, name: str) -> Fix | None:
     """`name` is the removed symbol's, relative to `keras`."""
@@ -42,9 +18,9 @@ def for_keras(module: Module, node: nodes.Node, name: str) -> Fix | None:
     if call is None or any(argument.star for argument in call.arguments):
         return None
     if name == "backend.function" and len(call.arguments) == 2 and "learning_phase" not in module.index.words(call):
-        return with_helper(module, node, "backend_function", _BACKEND_FUNCTION, "compute the tensors with a model")
+        return _plain(module, node, "compute the tensors with a model", edits.support("backend_function"))
     if name == "backend.in_train_phase" and (len(call.arguments) == 3 or "training" in keywords):
-        return with_helper(module, node, "in_train_phase", _IN_TRAIN_PHASE, "choose by the value of training")
+        return _plain(module, node, "choose by the value of training", edits.support("in_train_phase"))
     if name == "backend.learning_phase" and _is_default_of_training(module, call):
         return Fix("default to inference, as Keras passes training itself", (edits.replace(module, call, "False"),))
     return None
@@ -76,17 +52,12 @@ def _is_default_of_training(module: Module, call: nodes.Call) -> bool:
 def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
     """`name` is relative to `tensorflow_addons`."""
     successors = tables.keras_successors()
-    namespace, _, last = name.rpartition(".")
-    if namespace == "activations" and (formula := successors.addon_formulas.get(last)):
-        parameters, result = formula
-        source = f'def {last}({parameters}):\n    """As in TensorFlow Addons."""\n    return {result}\n'
-        source = f'@{edits.KERAS}.utils.register_keras_serializable("Addons")\n' + source
-        return with_helper(module, node, last, source.replace("tf.", f"{edits.TF}."), "define the activation here")
+    last = name.rpartition(".")[2]
+    if port := successors.addon_ports.get(name):
+        return _plain(module, node, "use a port of it", edits.support(port))
     if name == "layers.GELU" and (made := module.index.call_of(node)) and not made.arguments:
-        text = f"{edits.KERAS}.layers.Activation({edits.defined('approximate_gelu')})"
-        return Fix(
-            "use an Activation", (edits.replace(module, made, text),), definitions=(("approximate_gelu", _GELU),)
-        )
+        text = f"{edits.KERAS}.layers.Activation({edits.support('approximate_gelu')})"
+        return _plain(module, made, "use an Activation", text)
     equivalent = successors.addons.get(name)
     if equivalent is None:
         return None
@@ -95,9 +66,7 @@ def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
     if call is None:
         if preset and last != "gelu":
             return None
-        return (
-            with_helper(module, node, "approximate_gelu", _GELU, title) if preset else _plain(module, node, title, path)
-        )
+        return _plain(module, node, title, edits.support("approximate_gelu") if preset else path)
     count = sum(argument.keyword is None for argument in call.arguments if not argument.star)
     if count > equivalent.most_positional or (preset and last == "gelu" and any(it.star for it in call.arguments)):
         return None
@@ -108,11 +77,3 @@ def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
 
 def _plain(module: Module, node: nodes.Node, title: str, path: str) -> Fix:
     return Fix(title, (edits.replace(module, node, path),))
-
-
-_GELU = f'''
-@{edits.KERAS}.utils.register_keras_serializable("Addons")
-def approximate_gelu(x, approximate=True):
-    """GELU with the default of TensorFlow Addons."""
-    return {edits.KERAS}.activations.gelu(x, approximate=approximate)
-'''

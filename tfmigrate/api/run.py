@@ -61,14 +61,15 @@ class Run:
 
     def fix(self) -> FixResult:
         from tfmigrate import engine
+        from tfmigrate.fixes.copies import Copies
 
-        parts = [engine.fix(request) for request in self._requests(use_baseline=not self._options.no_baseline)]
-        # Files with different settings may share a package, and so ask for the same generated module.
-        changes = {change.after.path: change for part in parts for change in part.changes}
+        copies = Copies()  # Files with different settings may share a package, and so its support module.
+        parts = [engine.fix(request, copies) for request in self._requests(use_baseline=not self._options.no_baseline)]
+        merged = self._merged(parts)
         return FixResult(
-            **vars(self._merged(parts)),
+            **vars(replace(merged, notices=merged.notices + copies.edited())),
             fixed=[diagnostic for part in parts for diagnostic in part.fixed],
-            changes=sorted(changes.values(), key=lambda change: change.before is not None),
+            changes=[*copies.changes(), *(change for part in parts for change in part.changes)],
             linked=[paths for part in parts for paths in part.linked],
         )
 

@@ -16,6 +16,7 @@ from tfmigrate.report.terminal import Terminal
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--write", action="store_true", help="change the files instead of showing a diff")
+    parser.add_argument("--show-generated", action="store_true", help="show support code in a diff at a terminal")
     common.add_arguments(parser)
 
 
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
             for path, data in piped.items():
                 output.write_bytes(fixed.get(path, data))
     if not arguments.write:
-        print_diff(output, errors, result.changes)
+        print_diff(output, errors, result.changes, arguments.show_generated)
     # A diff or fixed code has standard output to itself.
     messages = output if arguments.write and not piped else errors
     report.print_findings(messages, result, arguments.output_format, arguments.statistics)

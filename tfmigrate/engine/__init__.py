@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tfmigrate.engine.options import Request
+    from tfmigrate.fixes.copies import Copies
     from tfmigrate.lint.results import CheckResult, FixResult
 
 
@@ -16,7 +17,8 @@ def check(request: Request) -> CheckResult:
     return project.result(project.check())
 
 
-def fix(request: Request) -> FixResult:
+def fix(request: Request, copies: Copies) -> FixResult:
+    """The support code that the fixes need is noted in `copies`, which several requests may share."""
     from tfmigrate.engine.rounds import fix_until_done
 
-    return fix_until_done(request)
+    return fix_until_done(request, copies)

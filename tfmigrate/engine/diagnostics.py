@@ -37,7 +37,7 @@ def _diagnostic(finding: Finding, sources: Mapping[str, SourceFile]) -> Diagnost
     source, fix = sources[finding.path], finding.fix
     start, end = map(source.position, finding.span)
     evidence = []
-    for step in finding.evidence:
+    for step in (it for it in finding.evidence if it.path in sources):  # support code is no file of the project
         line, _, cell = sources[step.path].position(step.offset)
         evidence.append(Evidence(sources[step.path].path, line, step.note, cell))
     return Diagnostic(

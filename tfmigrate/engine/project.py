@@ -20,7 +20,7 @@ from tfmigrate.engine.diagnostics import Report, diagnose
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.records import Index, Survey, Unit, digest
 from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
-from tfmigrate.fixes.wrapper import is_generated
+from tfmigrate.fixes.copies import copy_at
 from tfmigrate.lint.findings import Step
 from tfmigrate.lint.registry import all_rules
 from tfmigrate.lint.results import CheckResult
@@ -41,6 +41,7 @@ class Project:
         self.request = request
         self.targets = {str(path) for path in request.targets}
         self.sources: dict[str, SourceFile] = {}
+        self.support_modules: list[Path] = []
         self._unreadable: dict[str, str] = {}
         self._crashes: dict[str, str] = {}
         self._consulted: set[str] = set()
@@ -54,7 +55,9 @@ class Project:
         self._renewed: set[str] = set()
         for path in dict.fromkeys([*request.targets, *request.context]):
             source = self._load(path)
-            if not is_generated(str(path), source.code):
+            if copy_at(source):
+                self.support_modules.append(path)
+            else:
                 self._adopt(source)
         self.library = self._survey()
 

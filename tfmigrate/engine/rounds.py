@@ -9,25 +9,28 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from tfmigrate.analysis.domain.naming import WRAPPERS
 from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.base.recursion import deeply
 from tfmigrate.engine import workers
 from tfmigrate.engine.diagnostics import Report
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.project import Project
-from tfmigrate.fixes import wrapper
+from tfmigrate.fixes import notebook_cell
+from tfmigrate.fixes.copies import EDITED, Copies
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.rewrite import Rewrite, register_wrapper
 from tfmigrate.lint.results import Diagnostic, FixResult
-from tfmigrate.source.file import FileChange, SourceFile, load
+from tfmigrate.source.file import FileChange, SourceFile
 
 MOST_ROUNDS = 25
 
 
-def fix_until_done(request: Request) -> FixResult:
+def fix_until_done(request: Request, copies: Copies) -> FixResult:
     project = Project(request)
     originals = dict(project.sources)
-    fixer = _Fixer(project)
+    fixer = _Fixer(project, copies)
+    fixer.renew_support()
     reports = project.check()
     for _ in range(MOST_ROUNDS):
         if not fixer.round(reports):
@@ -41,24 +44,39 @@ def fix_until_done(request: Request) -> FixResult:
 
     checked = project.result(reports)
     problems = checked.problems + [Problem(Path(path), reason) for path, reason in sorted(fixer.refused.items())]
-    changes = [FileChange(None, load(path, wrapper.template().encode())) for path in sorted(fixer.generated)]
-    changes += [
+    changes = [
         FileChange(originals[path], source)
         for path, source in sorted(project.sources.items())
         if source.data != originals[path].data
     ]
-    return FixResult(checked.diagnostics, checked.files, problems, checked.notices, fixer.fixed, changes, fixer.linked)
+    notices = checked.notices + fixer.notices
+    return FixResult(checked.diagnostics, checked.files, problems, notices, fixer.fixed, changes, fixer.linked)
 
 
 class _Fixer:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, copies: Copies) -> None:
+        self.project, self.copies = project, copies
+        self.notices: list[Problem] = []
         self.fixed: list[Diagnostic] = []
         self.linked: list[frozenset[Path]] = []
         self.refused: dict[str, str] = {}
         """Files that take no further fixes, and why."""
         self.generated: dict[Path, set[str]] = {}
-        """New wrapper modules, each with the files that import it."""
+        """New support modules with the wrapper layer, each with the files that import it."""
+
+    def renew_support(self) -> None:
+        """Bring the support code among the targets up to date, whether or not there is anything to fix."""
+        project = self.project
+        for path in project.targets.intersection(map(str, project.support_modules)):
+            self.copies.keep(Path(path))
+        for path in sorted(project.targets & project.sources.keys()):
+            if project.sources[path].is_notebook and notebook_cell.MAKER in project.sources[path].code:
+                module = deeply(partial(project.library.module, path))
+                cells = list(notebook_cell.cells_of(module)) if module else []
+                if any(cell.copy.is_edited for cell in cells):
+                    self.notices.append(Problem(Path(path), EDITED))
+                if any(cell.copy.renewed() != cell.copy.code for cell in cells):
+                    self._commit([source for source, _ in deeply(partial(self._rewrite, {path: set()}))])
 
     def round(self, reports: Sequence[Report]) -> bool:
         """Apply all fixes that fit together, and return whether there were any."""
@@ -67,8 +85,7 @@ class _Fixer:
             by_path: defaultdict[str, set[Edit]] = defaultdict(set)
             for edit in (edit for fix in fixes for edit in fix.edits):
                 by_path[edit.path].add(edit)
-            definitions = dict(definition for fix in fixes for definition in fix.definitions)
-            rewritten = deeply(partial(self._rewrite, by_path, definitions))
+            rewritten = deeply(partial(self._rewrite, by_path))
             if len(rewritten) == len(by_path) and self._commit([source for source, _ in rewritten]):
                 self._record(groups, rewritten)
                 return True
@@ -91,16 +108,14 @@ class _Fixer:
                         insort(taken[edit.path], edit)
         return chosen
 
-    def _rewrite(
-        self, by_path: dict[str, set[Edit]], definitions: dict[str, str]
-    ) -> list[tuple[SourceFile, wrapper.Home | None]]:
+    def _rewrite(self, by_path: dict[str, set[Edit]]) -> list[tuple[SourceFile, Rewrite]]:
         library, rewritten = self.project.library, []
         for path, edits in by_path.items():
             module = library.module(path)
             assert module is not None
-            rewrite = Rewrite(self.project.sources[path], module, library.layout, definitions)
+            rewrite = Rewrite(self.project.sources[path], module, library.layout, self.copies)
             try:
-                rewritten.append((rewrite.apply(list(edits)), rewrite.home))
+                rewritten.append((rewrite.apply(list(edits)), rewrite))
             except (SourceError, OSError) as error:
                 self.refused[path] = f"cannot be fixed: {error}"
             except Exception as error:
@@ -117,7 +132,7 @@ class _Fixer:
         )
         return not errors
 
-    def _record(self, groups: list[list[Report]], rewritten: list[tuple[SourceFile, wrapper.Home | None]]) -> None:
+    def _record(self, groups: list[list[Report]], rewritten: list[tuple[SourceFile, Rewrite]]) -> None:
         for group in groups:
             self.fixed.extend(report.diagnostic for report in group)
             paths = frozenset(
@@ -125,9 +140,11 @@ class _Fixer:
             )
             if len(paths) > 1:
                 self.linked.append(paths)
-        for source, home in rewritten:
-            if home and home.is_new:
-                self.generated.setdefault(home.path, set()).add(str(source.path))
+        for source, rewrite in rewritten:
+            for path, pieces in rewrite.imported.items():
+                self.copies.keep(path, pieces)
+                if pieces & WRAPPERS.keys() and not path.exists():
+                    self.generated.setdefault(path, set()).add(str(source.path))
 
     def register_wrappers(self) -> bool:
         """Have each package import its new wrapper, so that importing the package lets its saved models load."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -15,11 +16,13 @@ from tfmigrate.base.errors import SourceError
 from tfmigrate.engine import workers
 from tfmigrate.engine.cache import Cache
 from tfmigrate.engine.records import Unit, short_key
+from tfmigrate.fixes.bundle import bundle, has_piece
 from tfmigrate.lint.findings import Companion, Finding, Step, steps
 from tfmigrate.source.layout import Layout
 from tfmigrate.syntax import nodes
 
 Keys = Mapping[str, tuple[Step, ...]]
+_SUPPORT = "<support> "
 
 
 class Entry(Struct, frozen=True):
@@ -69,7 +72,12 @@ class Library(Struct):
     def locate(self, importer: str, dotted: str) -> str | None:
         return self.layout.locate(importer, dotted)
 
+    def locate_support(self, piece: str) -> str | None:
+        return _SUPPORT + piece if has_piece(piece) else None
+
     def module_at(self, location: str) -> Module | None:
+        if location.startswith(_SUPPORT):
+            return _support_module(location)
         path = self.layout.files.get(location)
         return self.module(path) if path else None
 
@@ -122,6 +130,14 @@ class Library(Struct):
             list(dict.fromkeys((place[0], reason) for place, reason in run.notices.items())),
             crashes,
         )
+
+
+@cache
+def _support_module(location: str) -> Module:
+    from tfmigrate.syntax.parsing import parse
+
+    code = bundle([location.removeprefix(_SUPPORT)])
+    return Module(location, code, parse(code))
 
 
 def _as_trail(evidence: Sequence[Step]) -> Trail:

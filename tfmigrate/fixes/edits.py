@@ -33,16 +33,16 @@ def imported(path: str) -> str:
     return f"\0{path}\0"
 
 
-def defined(name: str) -> str:
-    """A placeholder for a function that `Fix.definitions` adds to the file."""
-    return f"\0def {name}\0"
+def support(name: str) -> str:
+    """A placeholder for a function or class of `tfmigrate/support/`, which the engine copies into the project."""
+    return imported(f"support {name}")
 
 
 TF = imported("tensorflow")
 KERAS = imported("keras")
 """The file's own `keras` or `tf.keras`."""
-AS_LAYER = imported("wrapper as_layer")
-SLICEABLE = imported("wrapper sliceable")
+AS_LAYER = support("as_layer")
+SLICEABLE = support("sliceable")
 
 
 def replace(module: Module, where: Extent, text: str) -> Edit:

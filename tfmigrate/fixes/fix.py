@@ -56,5 +56,3 @@ class Fix(Struct, frozen=True, array_like=True):
     is_unsafe: bool = False
     generality: Generality = Generality.NARROW
     """Where the same line runs in several ways and they ask for different fixes, the most general one is taken."""
-    definitions: tuple[tuple[str, str], ...] = ()
-    """Functions to add to the file, by name; see `tfmigrate.fixes.edits.defined`."""

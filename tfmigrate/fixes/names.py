@@ -6,6 +6,9 @@ import re
 import sys
 from collections.abc import Iterator
 
+from msgspec import Struct
+
+from tfmigrate.analysis.domain.naming import is_support_module
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
@@ -16,10 +19,21 @@ _CUSTOMARY = {"tensorflow": "tf", "numpy": "np"}
 _FRAMEWORK = re.compile(r"(tensorflow|keras|tf_keras)\b")
 
 
+class _Added(Struct):
+    first_use: int
+    names: dict[str, str] = {}
+    """The file's name for each imported one."""
+
+    @property
+    def aliases(self) -> list[str]:
+        return [it if it == name else f"{it} as {name}" for it, name in sorted(self.names.items())]
+
+
 class Names:
     def __init__(self, module: Module) -> None:
         self.module = module
-        self._added: dict[tuple[str, nodes.Node | None], tuple[str, str, int]] = {}
+        self._added: dict[tuple[tuple[str, ...], nodes.Node | None], _Added] = {}
+        """By the modules that are imported from, or else the one that is imported, and the import to stand beside."""
         self._bindings: dict[nodes.Node, dict[str, list[tuple[nodes.Node, str | None]]]] = {}
 
     def visible(self, paths: tuple[str, ...], offset: int) -> str | None:
@@ -40,20 +54,16 @@ class Names:
         if name := self.visible(equivalents, offset):
             return name
         parent, _, last = path.rpartition(".")
-        if parent:
-            return f"{self.require(parent, offset)}.{last}"
-        return self.add(f"import {path}", path, _CUSTOMARY.get(path, path), offset)
+        return f"{self.require(parent, offset)}.{last}" if parent else self._add((path,), path, offset)
 
-    def add(self, statement: str, original: str, wanted: str, offset: int) -> str:
-        """Add an import statement that binds `original`, for use at the offset. Returns the name that it gets."""
-        key = (statement, self._lazy_import(offset))
-        if key not in self._added:
-            name = self.unused(wanted)
-            alias = "" if name == original else f" as {name}"
-            self._added[key] = name, statement.replace("{}", alias) if "{}" in statement else statement + alias, offset
-        name, text, first = self._added[key]
-        self._added[key] = name, text, min(first, offset)
-        return name
+    def take(self, spellings: tuple[str, ...], name: str, offset: int) -> str:
+        """A name from a module that has one spelling, or one inside a package and one beside a script."""
+        return self.visible(tuple(f"{it}.{name}" for it in spellings), offset) or self._add(spellings, name, offset)
+
+    def _add(self, modules: tuple[str, ...], name: str, offset: int) -> str:
+        added = self._added.setdefault((modules, self._lazy_import(offset)), _Added(offset))
+        added.first_use = min(added.first_use, offset)
+        return added.names.setdefault(name, self.unused(_CUSTOMARY.get(name, name)))
 
     def unused(self, wanted: str) -> str:
         return edits.fresh_name(self.module, wanted)
@@ -61,9 +71,14 @@ class Names:
     def import_edits(self) -> list[Edit]:
         """The edits that add the imports. Those for one place are joined in one edit."""
         placed: dict[int, list[str]] = {}
-        for (_, anchor), (_, statement, offset) in sorted(
-            self._added.items(), key=lambda item: ("op_layers" in item[1][1], item[1][1])
-        ):
+        statements = []
+        for (modules, anchor), added in self._added.items():
+            if present := self._imports_from(modules, added.first_use):
+                for edit in (_joining(self.module, it, alias) for it in present for alias in added.aliases):
+                    placed.setdefault(edit.start, []).append(edit.text)
+            else:
+                statements.append((_statement(modules, added), anchor, added.first_use))
+        for statement, anchor, offset in sorted(statements, key=lambda it: (not it[0].startswith("import"), it[0])):
             edit = self._place(statement, anchor, offset)
             placed.setdefault(edit.start, []).append(edit.text)
         return [
@@ -74,6 +89,16 @@ class Names:
             )
             for offset, texts in placed.items()
         ]
+
+    def _imports_from(self, modules: tuple[str, ...], offset: int) -> list[nodes.Import]:
+        """The statements that take support code from these modules ahead of the offset, if there is one for each."""
+        found = {
+            node.module: node
+            for node in self.module.index.of(nodes.Import)
+            if node.module in modules and is_support_module(node.module) and node.end <= offset
+            if self._scopes(node.start)[-1] in self._scopes(offset) and node.names[0].name != "*"
+        }
+        return list(found.values()) if len(found) == len(modules) else []
 
     def _place(self, statement: str, anchor: nodes.Node | None, offset: int) -> Edit:
         module, lines = self.module, statement.split("\n")
@@ -178,6 +203,20 @@ class Names:
             for name, node, path in sorted(_bindings(scope), key=lambda binding: binding[1].start):
                 found.setdefault(name, []).append((node, path))
         return self._bindings[scope]
+
+
+def _statement(modules: tuple[str, ...], added: _Added) -> str:
+    aliases = ", ".join(added.aliases)
+    if modules[0] in added.names:
+        return f"import {aliases}"
+    first, *second = [f"from {it} import {aliases}" for it in modules]
+    return f"if __package__:\n    {first}\nelse:\n    {second[0]}" if second else first
+
+
+def _joining(module: Module, statement: nodes.Import, alias: str) -> Edit:
+    if following := next((it for it in statement.names if it.name > alias), None):
+        return edits.insert(module, following.start, f"{alias}, ")
+    return edits.insert(module, statement.names[-1].end, f", {alias}")
 
 
 def _is_preamble(statement: nodes.Node) -> bool:

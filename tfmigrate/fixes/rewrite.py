@@ -2,105 +2,82 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 
-from tfmigrate.analysis.domain.naming import WRAPPER_DOCSTRING, WRAPPERS
 from tfmigrate.analysis.domain.state import Module
-from tfmigrate.fixes import edits, wrapper
+from tfmigrate.fixes import edits, homes, notebook_cell
+from tfmigrate.fixes.copies import Copies
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.names import Names
 from tfmigrate.source.file import SourceFile
 from tfmigrate.source.layout import Layout
-from tfmigrate.syntax import nodes
 
 
 class Rewrite:
-    def __init__(self, source: SourceFile, module: Module, layout: Layout, definitions: Mapping[str, str]) -> None:
-        self._source, self._module, self._layout = source, module, layout
+    def __init__(self, source: SourceFile, module: Module, layout: Layout, copies: Copies) -> None:
+        self._source, self._module, self._layout, self._copies = source, module, layout, copies
         self._names = Names(module)
-        self._definitions = definitions
-        self._defined: dict[str, str] = {}
-        self._additions: list[Edit] = []
-        self._cell_before: int | None = None
-        self.home: wrapper.Home | None = None
-        """The wrapper module that the file now imports."""
+        self._cells = list(notebook_cell.cells_of(module)) if source.is_notebook else []
+        self._bound: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
+        """The pieces that each of a notebook's cells is to bind as well; under None, a new cell."""
+        self._first_use = len(module.code)
+        self.imported: defaultdict[Path, set[str]] = defaultdict(set)
+        """The support modules that the file now imports, and which pieces."""
 
     def apply(self, changes: Sequence[Edit]) -> SourceFile:
+        module = self._module
         filled = [Edit(edit.path, edit.start, edit.end, self._fill(edit.text, edit.start)) for edit in sorted(changes)]
-        cell = self._wrapper_cell(self._cell_before) if self._cell_before is not None else None
+        added = [edit for it in self._cells for edit in notebook_cell.renewal(module, it, self._bound[it.maker])]
+        cell, before = self._new_cell(added) if self._bound[None] else ("", 0)
         # The sort is stable, so at one offset an import stays ahead of the code that uses it.
-        ordered = sorted(
-            [*self._names.import_edits(), *self._additions, *filled], key=lambda edit: (edit.start, edit.end)
-        )
+        ordered = sorted([*self._names.import_edits(), *added, *filled], key=lambda edit: (edit.start, edit.end))
         result = self._source.edited([(edit.start, edit.end, edit.text) for edit in _outside_removals(ordered)])
-        if cell is None or self._cell_before is None:
-            return result
-        shift = sum(len(edit.text) - (edit.end - edit.start) for edit in ordered if edit.start < self._cell_before)
-        return result.with_cell(cell, self._cell_before + shift)
+        shift = sum(len(edit.text) - (edit.end - edit.start) for edit in ordered if edit.start < before)
+        return result.with_cell(cell, before + shift) if cell else result
 
-    def _wrapper_cell(self, first_use: int) -> str:
-        public = {name: self._names.unused(name) for name in WRAPPERS}
-        definition, call = wrapper.notebook_cell(set(re.findall(r"\w+", self._module.code)), public)
-        imported = self._names.first_framework_import()
+    def _new_cell(self, added: list[Edit]) -> tuple[str, int]:
+        """The cell's code, and an offset in the cell that it goes ahead of."""
+        maker, names = self._names.unused(notebook_cell.MAKER), self._bound[None]
+        definition, binding = notebook_cell.definition(maker, names), notebook_cell.binding(maker, names)
+        imported, position = self._names.first_framework_import(), self._source.position
         if (
             imported
-            and imported.end <= first_use
-            and self._source.position(imported.start).cell == self._source.position(first_use).cell
+            and imported.end <= self._first_use
+            and position(imported.start).cell == position(self._first_use).cell
         ):
             # That cell may install or configure TensorFlow before it imports it.
-            self._additions.append(edits.insert_after(self._module, imported, call))
-            return definition
-        return f"{definition}\n\n\n{call}"
+            added.append(edits.insert_after(self._module, imported, binding))
+            return definition, self._first_use
+        return f"{definition}\n\n\n{binding}", self._first_use
 
     def _fill(self, text: str, offset: int) -> str:
         return edits.PLACEHOLDER.sub(lambda found: self._resolve(found[1], offset), text)
 
     def _resolve(self, wanted: str, offset: int) -> str:
         kind, _, name = wanted.rpartition(" ")
-        if kind == "wrapper":
-            return self._in_notebook(name, offset) if self._source.is_notebook else self._wrapper(name, offset)
-        if kind == "def":
-            return self._define(name, offset)
+        if kind == "support":
+            return self._from_cell(name, offset) if self._source.is_notebook else self._from_module(name, offset)
         if name == "keras":
             own = self._names.visible(("tensorflow.keras", "keras"), offset)
             if own or self._module.index.imports("tensorflow"):
                 return own or self._names.require("tensorflow.keras", offset)
         return self._names.require(name, offset)
 
-    def _wrapper(self, name: str, offset: int) -> str:
-        self.home = self.home or wrapper.home_of(self._module, self._layout)
-        present = self._names.visible(tuple(f"{spelling}.{name}" for spelling in self.home.spellings), offset)
-        return present or self._names.add(self.home.import_statement(name), name, name, offset)
+    def _from_module(self, piece: str, offset: int) -> str:
+        folder, prefixes = homes.home_of(self._module, self._layout)
+        path = self._copies.path_for(folder, piece)
+        self.imported[path].add(piece)
+        return self._names.take(tuple(prefix + path.stem for prefix in prefixes), piece, offset)
 
-    def _in_notebook(self, name: str, offset: int) -> str:
-        code = self._module.code
-        if WRAPPER_DOCSTRING in code:
-            bound = re.search(r"(\w+), (\w+) = define_op_layers", code)
-            return bound[list(WRAPPERS).index(name) + 1] if bound else name
-        self._cell_before = offset if self._cell_before is None else min(offset, self._cell_before)
-        return self._names.unused(name)
-
-    def _define(self, name: str, offset: int) -> str:
-        """Add a function above the top-level statement that first needs it, unless an earlier run did."""
-        if name not in self._defined:
-            code, source = self._module.code, self._definitions[name]
-            docstring = re.search(r'""".*', source)
-            present = (
-                re.search(rf"^(?:def|class) ({name}\w*)\(.*\n\s+{re.escape(docstring[0])}", code, re.MULTILINE)
-                if docstring
-                else None
-            )
-            if present and present.start() < offset:
-                self._defined[name] = present[1]
-                return present[1]
-            self._defined[name] = self._names.unused(name)
-            statement: nodes.Node = next(it for it in self._module.tree.body if offset <= it.end)
-            start = self._names.above_comments(statement.start)
-            blank = 2 - (len(code[:start]) - len(code[:start].rstrip("\n")) - 1) if start else 0
-            text = self._fill(source.replace(name, self._defined[name]), statement.start).strip("\n")
-            self._additions.append(edits.insert(self._module, start, "\n" * max(blank, 0) + text + "\n\n\n"))
-        return self._defined[name]
+    def _from_cell(self, piece: str, offset: int) -> str:
+        if present := next((cell.names[piece] for cell in self._cells if piece in cell.names), None):
+            return present
+        earlier = (it.maker for it in self._cells if it.copy.is_renewable and it.binding.end <= offset)
+        if (maker := next(earlier, None)) is None:
+            self._first_use = min(offset, self._first_use)
+        return self._bound[maker].setdefault(piece, self._names.unused(piece))
 
 
 def _outside_removals(ordered: Sequence[Edit]) -> list[Edit]:

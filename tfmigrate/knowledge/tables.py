@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -150,7 +150,7 @@ class KerasSuccessors(Row):
     advice: dict[str, str]
     bundled: Bundled
     addons: dict[str, AddonEquivalent]
-    addon_formulas: dict[str, Any]
+    addon_ports: dict[str, str]
     addon_advice: dict[str, str]
 
 

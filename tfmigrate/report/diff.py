@@ -7,23 +7,21 @@ import io
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
-from tfmigrate.base.text import relative
+from tfmigrate.base.text import counted, relative
+from tfmigrate.fixes.notebook_cell import folded
 from tfmigrate.report.terminal import Line, Terminal
 from tfmigrate.source.file import FileChange
 
-_LONG_ADDITION = 200
-_HEAD_OF_LONG_ADDITION = 10
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _TERMINAL_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f\x7f]")
 _WORKFLOW_COMMAND = re.compile(rb"[\r\n][ \t\f]*::|##\[")
 _NEEDS_QUOTING = re.compile(rb'[^ -~]|["\\]')
 
 
-def print_diff(output: Terminal, errors: Terminal, changes: Sequence[FileChange]) -> None:
+def print_diff(output: Terminal, errors: Terminal, changes: Sequence[FileChange], show_generated: bool) -> None:
     if output.is_interactive:
-        output.print(line for change in changes for line in _for_reading(change))
+        output.print(line for change in changes for line in _for_reading(change, show_generated))
         return
     patch = b"".join(line for change in changes for line in _patch(change))
     # A pipe may end at `git apply`, but also at a terminal or in a CI log.
@@ -53,18 +51,19 @@ def _header_name(name: bytes) -> bytes:
     return name + b"\t" if b" " in name else name
 
 
-def _for_reading(change: FileChange) -> Iterator[Line]:
+def _for_reading(change: FileChange, show_generated: bool) -> Iterator[Line]:
     """The diff of the decoded code, so that notebooks and old encodings are legible."""
     name = relative(change.after.path)
-    before = change.before.visible_lines() if change.before else []
+    before, after = (it.visible_lines() if it else [] for it in (change.before, change.after))
+    # Support code can be hundreds of lines, and would scroll the user's own changes off the screen.
+    if change.is_generated and not show_generated:
+        size = f"{'renewed' if before else 'new'} support code, {counted(len(after), 'line')}"
+        yield from ([(name, "bold"), (f": {size} (--show-generated shows them)", "dim")], [])
+        return
+    if change.after.is_notebook and not show_generated:
+        before, after = (folded("\n".join(lines)).split("\n") for lines in (before, after))
     old_name = f"a/{name}" if change.before else "/dev/null"
-    lines = list(difflib.unified_diff(before, change.after.visible_lines(), old_name, f"b/{name}", lineterm=""))
+    lines = list(difflib.unified_diff(before, after, old_name, f"b/{name}", lineterm=""))
     yield from ([(header, "bold")] for header in lines[:2])
-    for marker, group in groupby(lines[2:], key=lambda line: line[0]):
-        run = list(group)
-        # The wrapper is hundreds of lines, and would scroll the user's own changes off the screen.
-        shown = run[:_HEAD_OF_LONG_ADDITION] if marker == "+" and len(run) > _LONG_ADDITION else run
-        yield from ([(marker + line[1:].expandtabs(4), _STYLES.get(marker, ""))] for line in shown)
-        if len(shown) < len(run):
-            yield [(f"... and {len(run) - len(shown)} more added lines; `tfmigrate fix | less` shows them", "dim")]
+    yield from ([(line[0] + line[1:].expandtabs(4), _STYLES.get(line[0], ""))] for line in lines[2:])
     yield []

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tfmigrate.base.text import counted, place, relative
+from tfmigrate.fixes.notebook_cell import definitions
 from tfmigrate.lint.results import CheckResult, Diagnostic, FixResult
 from tfmigrate.report.findings import SILENT_STYLE, by_rule
 from tfmigrate.report.terminal import Line
@@ -65,16 +66,21 @@ def of_baseline(result: CheckResult, files: Sequence[Path]) -> Iterator[Line]:
 
 
 def _changes(result: FixResult, written: bool) -> Iterator[Line]:
-    files = counted(sum(change.before is not None for change in result.changes), "file")
-    yield [(f"{'Fixed' if written else 'Would fix'} {counted(len(result.fixed), 'finding')} in {files}:", "bold green")]
-    yield from _rules(result.fixed, with_places=False)
+    if result.fixed:
+        files = counted(sum(not change.is_generated for change in result.changes), "file")
+        fixed = f"{'Fixed' if written else 'Would fix'} {counted(len(result.fixed), 'finding')} in {files}:"
+        yield [(fixed, "bold green")]
+        yield from _rules(result.fixed, with_places=False)
     for change in result.changes:
+        name = relative(change.after.path)
         if change.before is None:
-            created = f"{'Created' if written else 'Would create'} {relative(change.after.path)}"
+            created = f"{'Created' if written else 'Would create'} {name}"
             yield [(created, "bold green"), (f", which the fixed code imports{': commit it too' * written}.", "")]
         elif change.after.cell_count > change.before.cell_count:
-            added = f"{'Added' if written else 'Would add'} a cell to {relative(change.after.path)}"
+            added = f"{'Added' if written else 'Would add'} a cell to {name}"
             yield [(added, "bold green"), (", which the fixed cells need: run it before them.", "")]
+        elif change.is_generated or definitions(change.before.code) != definitions(change.after.code):
+            yield [(f"{'Renewed' if written else 'Would renew'} the support code in {name}.", "bold green")]
 
 
 def _silent_changes(diagnostics: Sequence[Diagnostic]) -> Iterator[Line]:

@@ -148,7 +148,9 @@ def _encoding(data: bytes) -> str:
 
 @dataclass(frozen=True)
 class FileChange:
-    """A file as fixes would leave it. `before` is None for a generated module."""
+    """A file as fixes would leave it. `before` is None for a new support module."""
 
     before: SourceFile | None
     after: SourceFile
+    is_generated: bool = False
+    """It is a support module, new or renewed."""

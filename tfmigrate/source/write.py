@@ -23,8 +23,8 @@ def write_changes(
     changes: Sequence[FileChange], linked: Iterable[frozenset[Path]]
 ) -> tuple[list[FileChange], list[Problem]]:
     """Write what can be written. Returns those changes, and a problem for each of the user's files that was not."""
-    modules = [change for change in changes if change.before is None]
-    edits = [change for change in changes if change.before is not None]
+    modules = [change for change in changes if change.is_generated]
+    edits = [change for change in changes if not change.is_generated]
     needs = {edit.after.path: _modules_imported(edit, modules) for edit in edits}
     needed = {path for paths in needs.values() for path in paths}
     written: set[Path] = set()
@@ -48,7 +48,11 @@ def replace_file(path: Path, data: bytes) -> None:
 
 
 def _modules_imported(edit: FileChange, modules: Sequence[FileChange]) -> list[Path]:
-    named = [module.after.path for module in modules if module.after.path.stem in edit.after.code]
+    named = [
+        module.after.path
+        for module in modules
+        if module.after.path.stem in edit.after.code and not edit.after.is_notebook
+    ]
     return [path for path in named if edit.after.path.is_relative_to(path.parent)] or named
 
 
@@ -98,7 +102,7 @@ def _check_replaceable(change: FileChange) -> None:
 
 def _restore(change: FileChange) -> None:
     """Take back an edit. A generated module stays, in case an importer cannot be taken back."""
-    if change.before:
+    if change.before and not change.is_generated:
         with _blaming(change.before.path):
             replace_file(change.before.path, change.before.data)
 

@@ -1,33 +1,24 @@
-"""Run TensorFlow ops on KerasTensors, as Keras 2 did.
+"""Run TensorFlow ops on KerasTensors, as Keras 2 did."""
 
-    y = as_layer(tf.reshape)(x, [-1, 64])
-    z = sliceable(x)[:, :length]
-
-Given a KerasTensor of Keras 3, the op becomes a layer. In every other case it is a plain call.
-Import this module before loading a model that was built with it.
-
-Written by tfmigrate, which never overwrites this file and is not needed to run it.
-"""
-
-import base64
 import contextlib
-import dataclasses
-import enum
 import functools
 import inspect
 import operator
 import re
-from collections.abc import Callable, Iterator, ValuesView
+from collections.abc import Iterator
 from typing import Any
 
-import keras as _keras  # In a notebook, `keras` may already stand for tf.keras.
+import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import smart_cond
-from tensorflow.python.util import tf_export
 
-_KERAS_3 = hasattr(_keras, "KerasTensor")
-KerasTensor: Any = _keras.KerasTensor if _KERAS_3 else object
+from .op_calls import _Call, _home, _Input, _map_leaves, _public_name
+from .op_config import _bare, _cannot_save, _computation, _decode, _encode
+from .op_names import _claim, _keras2_name, _unused_name
+
+_KERAS_3 = hasattr(keras, "KerasTensor")
+KerasTensor: Any = keras.KerasTensor if _KERAS_3 else object
 
 
 def _skip_autograph(function: Any) -> Any:
@@ -38,7 +29,10 @@ def _skip_autograph(function: Any) -> Any:
 
 @_skip_autograph
 def as_layer(op: Any) -> Any:
-    """`op`, made able to take KerasTensors. Layers, keras.ops and your own functions are returned as they are."""
+    """`op`, made able to take KerasTensors, as in `as_layer(tf.reshape)(x, [-1, 64])`.
+
+    Given a KerasTensor of Keras 3, the op becomes a layer. In every other case it is a plain call.
+    """
     if isinstance(op, functools.partial) and as_layer(op.func) is not op.func:
         return functools.partial(as_layer(op.func), *op.args, **op.keywords)
     if not (_KERAS_3 and _needs_layer(op)):
@@ -78,11 +72,6 @@ _NEEDS_LAYER = re.compile(
 )
 
 
-def _home(function: Any) -> str:
-    """The module that really defines a function. functools.wraps changes only `__module__`."""
-    return str(getattr(function, "__globals__", {}).get("__name__", function.__module__))
-
-
 def _needs_layer(op: Any) -> bool:
     if not (inspect.isroutine(op) and _NEEDS_LAYER.match(f"{getattr(op, '__module__', '')}.{op.__name__}")):
         return False
@@ -96,39 +85,11 @@ def _acts_on_container(op: Any, args: Any) -> bool:
     return op.__module__ == "_operator" and not any(isinstance(x, tensors) or tf.is_tensor(x) for x in operands)
 
 
-def _map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
-    if isinstance(value, (list, tuple, ValuesView)):
-        items = [_map_leaves(function, item) for item in value]
-        return tuple(items) if isinstance(value, tuple) else items
-    if isinstance(value, dict):
-        return {key: _map_leaves(function, item) for key, item in value.items()}
-    if isinstance(value, slice):
-        return slice(*_map_leaves(function, [value.start, value.stop, value.step]))
-    return function(value)
-
-
-@dataclasses.dataclass
-class _Input:
-    """Stands for one of the layer's inputs among the op's arguments."""
-
-    index: int
-
-
-@dataclasses.dataclass
-class _Call:
-    """An op and its arguments, held where Keras does not track them: Keras 2 did not train an op's variables."""
-
-    op: Any
-    args: Any
-    kwargs: dict[str, Any]
-    python_result: Any = None  # What the op returned where that holds no tensor, as for K.ndim.
-
-
 def _as_keras2_ran_it(op: Any, args: Any, kwargs: dict[str, Any]) -> _Call:
     if op.__module__.startswith("keras."):
         bound = inspect.signature(op).bind(*args, **kwargs)
         if op.__name__ in ("zeros", "ones"):  # For a symbolic shape they made no variable.
-            dtype = bound.arguments.get("dtype") or _keras.backend.floatx()
+            dtype = bound.arguments.get("dtype") or keras.backend.floatx()
             return _Call(getattr(tf, op.__name__), (bound.args[0], dtype), {})
         if "seed" in bound.signature.parameters and bound.arguments.get("seed") is None:
             bound.arguments["seed"] = np.random.randint(10**7)  # Drawn once, not on every call.
@@ -148,7 +109,17 @@ def _add_layer(call: _Call, inputs: list[Any]) -> Any:
     return outputs
 
 
-class OpLayer(_keras.layers.Layer):
+def _registered(cls: Any) -> Any:
+    """All copies of this code share one name, so a model loads with any of them. The newest format answers to it."""
+    if _KERAS_3:
+        other = keras.saving.get_registered_object("op_layers>OpLayer") or cls
+        for copy in sorted([other, cls], key=lambda copy: copy.FORMAT):
+            keras.saving.register_keras_serializable("op_layers")(copy)
+    return cls
+
+
+@_registered
+class OpLayer(keras.layers.Layer):
     """One call of a TensorFlow op. Its KerasTensor arguments are the inputs; the others are in the config."""
 
     FORMAT = 1
@@ -162,7 +133,7 @@ class OpLayer(_keras.layers.Layer):
         tensors = tf.nest.flatten(inputs)
 
         def fill(value: Any) -> Any:
-            if isinstance(value, _keras.Variable):
+            if isinstance(value, keras.Variable):
                 follows_policy = getattr(value, "_autocast", True) and value.dtype == self.variable_dtype
                 return tf.cast(value.value, self.compute_dtype) if follows_policy else value.value
             return tensors[value.index] if isinstance(value, _Input) else value
@@ -219,16 +190,15 @@ class OpLayer(_keras.layers.Layer):
         return cls(call, name=config["name"], trainable=config["trainable"], dtype=config["dtype"])
 
 
-if _KERAS_3:
-    # All copies of this module share one name, so a model loads with any of them. The newest format answers to it.
-    _other_copy = _keras.saving.get_registered_object("op_layers>OpLayer") or OpLayer
-    for _copy in sorted([_other_copy, OpLayer], key=lambda copy: copy.FORMAT):
-        _keras.saving.register_keras_serializable("op_layers")(_copy)
+def _with_operators(cls: Any) -> Any:
+    for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "getitem"):
+        op = getattr(operator, name)
+        setattr(cls, f"__{name}__", lambda *operands, op=op: as_layer(op)(*operands))
+        setattr(cls, f"__r{name}__", lambda self, other, op=op: as_layer(op)(other, self))
+    return cls
 
 
-# What is known about a tensor while the model is built
-
-
+@_with_operators
 class _OpTensor(KerasTensor):
     """A result that Keras 3 cannot describe: sizes such as those of tf.shape, or a tensor of unknown rank."""
 
@@ -240,12 +210,6 @@ class _OpTensor(KerasTensor):
         if self.unknown_rank or not self.shape:
             raise TypeError("Cannot iterate over a scalar or a tensor of unknown rank.")
         return (as_layer(operator.getitem)(self, index) for index in range(self.shape[0]))
-
-
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "getitem"):
-    _op = getattr(operator, _name)
-    setattr(_OpTensor, f"__{_name}__", lambda *operands, op=_op: as_layer(op)(*operands))
-    setattr(_OpTensor, f"__r{_name}__", lambda self, other, op=_op: as_layer(op)(other, self))
 
 
 def _keep_whole_axes(result: Any, input_: Any, begin: Any, size: Any, name: None = None) -> None:
@@ -312,166 +276,3 @@ def _suits_xla(graph: Any, inputs: list[Any]) -> bool:
         return False
     ops = graph.get_operations()
     return all(_XLA_OPS.fullmatch(op.type) and tf.string not in [y.dtype for y in op.outputs] for op in ops)
-
-
-# Layer names, which loss dicts and get_layer() rely on
-
-# Keras 2 named a layer after the innermost op that ran.
-_INNER_OPS = """
-    operator.eq=__operators__.eq operator.ne=__operators__.ne operator.add=__operators__.add
-    operator.getitem=__operators__.getitem operator.sub=math.subtract operator.mul=math.multiply
-    operator.floordiv=floor_div operator.mod=math.floormod operator.matmul=linalg.matmul operator.neg=math.negative
-    operator.lt=math.less operator.le=math.less_equal operator.gt=math.greater operator.ge=math.greater_equal
-    operator.and_=math.logical_and operator.or_=math.logical_or operator.xor=math.logical_and
-    reflected.lt=math.greater reflected.le=math.greater_equal reflected.gt=math.less reflected.ge=math.less_equal
-    reflected.getitem=strided_slice nn.softmax_cross_entropy_with_logits=nn.softmax_cross_entropy_with_logits_v2
-    math.divide=math.truediv math.floordiv=floor_div math.logical_xor=math.logical_and linalg.matvec=squeeze
-    nn.moments=squeeze nn.max_pool=nn.max_pool2d activations.mish=math.multiply backend.var=math.reduce_variance
-    backend.clip=clip_by_value backend.concatenate=concat backend.permute_dimensions=transpose backend.flatten=reshape
-    backend.dot=linalg.matmul backend.batch_dot=linalg.matmul backend.repeat=tile backend.repeat_elements=concat
-    backend.random_normal=random.normal backend.random_uniform=random.uniform backend.resize_images=image.resize
-    backend.switch=where backend.spatial_2d_padding=pad backend.hard_sigmoid=clip_by_value
-"""
-_RENAMED = dict(pair.split("=") for pair in _INNER_OPS.split())
-_V1_OPS = re.compile(
-    r"boolean_mask|floor_div|gather|gather_nd|norm|pad|shape|size|squeeze|transpose"
-    r"|nn\.(conv2d|crelu|sigmoid_cross_entropy_with_logits|softmax_cross_entropy_with_logits_v2)"
-)
-
-
-def _keras2_name(call: _Call) -> str:
-    name = re.sub(r"^tf\.(compat\.v1\.(?=math))?|^keras\.", "", _public_name(call.op))
-    if name.startswith("operator.") and not isinstance(call.args[0], _Input):
-        name = _RENAMED.get(f"reflected.{call.op.__name__}", name)
-    name = _RENAMED.get(name, name)
-    if name.startswith(("backend.", "operator.", "experimental.numpy.")):
-        guesses = (prefix + call.op.__name__ for prefix in ("math.reduce_", "math.", "nn.", "random.", ""))
-        inner = next(filter(None, map(tf_export.get_symbol_from_name, guesses)), None)
-        name = tf_export.get_canonical_name_for_symbol(inner) if inner else name.replace("backend", "keras.backend")
-    return f"tf.compat.v1.{name}" if _V1_OPS.fullmatch(name) else f"tf.{name}"
-
-
-def _claim(name: str) -> bool:
-    """Whether no op layer has had this name since the last clear_session()."""
-    return bool(_keras.backend.get_uid(f"op_layers/{name}") == 1)
-
-
-def _unused_name(stem: str) -> str:
-    while True:
-        count = _keras.backend.get_uid(stem) - 1
-        name = f"{stem}_{count}" if count else stem
-        if _claim(name):
-            return name
-
-
-# What a saved model may contain
-
-_COMPUTING_MODULES = re.compile(
-    r"keras\.src\.(legacy\.backend|activations\.activations)|_operator|tensorflow\.python\.framework\.tensor_conversion"
-    r"|tensorflow\.python\.ops\.((gen_)?(array|audio|bincount|bitwise|check|clip|ctc|embedding|histogram|image|linalg"
-    r"|manip|math|nn|parsing|ragged_\w+|random|random_crop|set|sort|sparse|special_math|spectral|stateless_random"
-    r"|string)_ops(_impl|_stack|_v2)?|nn_impl(_distribute)?|numerics|sets_impl|confusion_matrix|linalg\.linalg_impl"
-    r"|losses\.losses_impl|numpy_ops\.np_(array|math)_ops|(ragged|signal)\.\w+)"
-)
-# The few functions of those modules that touch files or state.
-_NOT_COMPUTATIONS = re.compile(
-    r"ImmutableConst|Inplace|Assign|RefIdentity|TensorsMap|raw_ops\.Empty$"
-    r"|backend\.(.*variable|.*_value|.*update|eval|name_scope|(zeros|ones|eye)$)|activations\.(get|.*serialize)"
-)
-_OPERATORS = re.compile("eq|ne|lt|le|gt|ge|add|sub|mul|truediv|floordiv|mod|pow|matmul|neg|and_|or_|xor|getitem")
-
-
-def _public_name(op: Any) -> str:
-    if op.__module__ == "_operator":
-        return f"operator.{op.__name__}"
-    if op.__module__.startswith("keras."):
-        return f"keras.{op.__module__.rpartition('.')[2]}.{op.__name__}"
-    if getattr(op, "__self__", None) is tf.RaggedTensor:
-        return f"tf.RaggedTensor.{op.__name__}"
-    return f"tf.{tf_export.get_canonical_name_for_symbol(op, add_prefix_to_v1_names=True) or op.__name__}"
-
-
-def _computation(name: str) -> Any:
-    """The op of this name, or None unless it only computes tensors. A model file can call nothing else."""
-    owner, _, member = name.rpartition(".")
-    owners = {"keras.backend": tf.keras.backend, "keras.activations": _keras.activations}
-    if owner in owners or (owner == "operator" and _OPERATORS.fullmatch(member)):
-        op = vars(owners.get(owner, operator)).get(member)
-    elif owner == "tf.RaggedTensor" and member.startswith("from_"):
-        op = getattr(tf.RaggedTensor, member, None)
-    else:
-        op = tf_export.get_symbol_from_name(name[3:]) if name.startswith("tf.") else None  # A lookup in one table.
-    computes = inspect.isroutine(op) and _COMPUTING_MODULES.fullmatch(op.__module__)
-    return op if computes and not _NOT_COMPUTATIONS.search(name) else None
-
-
-def _bare(op: Any) -> Any:
-    """TensorFlow exports one op under several names, each with its own dispatch and deprecation wrappers."""
-    op = getattr(op, "__func__", op)
-    return inspect.unwrap(op, stop=lambda outer: not re.search(r"\.python\.util\.|\.weak_tensor_ops", _home(outer)))
-
-
-def _cannot_save(value: Any) -> Exception:
-    return ValueError(
-        f"Cannot save or clone an op layer that uses {value!r}: its config holds only tensor computations and "
-        "constants. Move this step into a Layer subclass, or use model.save_weights()."
-    )
-
-
-def _array_parts(array: Any) -> list[Any]:
-    if array.dtype.kind in "OSU":
-        return ["object", list(array.shape), array.ravel().tolist()]
-    return [array.dtype.name, list(array.shape), array.astype(array.dtype.newbyteorder("=")).tobytes()]
-
-
-def _array(dtype: str, shape: list[int], data: Any) -> Any:
-    return (np.array(data, object) if dtype == "object" else np.frombuffer(data, dtype)).reshape(shape)
-
-
-_TYPES = {"bool": bool, "int": int, "float": float}
-# Each kind of constant: its type, how it is taken apart, and how it is put together.
-_CONSTANTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
-    "input": (_Input, lambda x: [x.index], _Input),
-    "tuple": (tuple, list, lambda *items: items),
-    "dict": (dict, lambda x: map(list, x.items()), lambda *items: dict(items)),
-    "slice": (slice, lambda x: [x.start, x.stop, x.step], slice),
-    "range": (range, lambda x: [x.start, x.stop, x.step], range),
-    "ellipsis": (type(...), lambda x: [], lambda: ...),
-    "array": (np.ndarray, _array_parts, _array),
-    "scalar": (np.generic, lambda x: [np.asarray(x)], lambda array: array[()]),
-    "bytes": (bytes, lambda x: [base64.b64encode(x).decode()], base64.b64decode),
-    "complex": (complex, lambda x: [x.real, x.imag], complex),
-    "dtype": (tf.DType, lambda x: [x.name], tf.as_dtype),
-    "numpy_dtype": (np.dtype, lambda x: [x.name], np.dtype),
-    "type": (type, lambda x: [x.__name__], _TYPES.__getitem__),
-    "shape": (tf.TensorShape, lambda x: [None if x.rank is None else x.as_list()], tf.TensorShape),
-    "tensor": (tf.__internal__.EagerTensor, lambda x: [x.numpy(), x.dtype], tf.constant),
-    "sparse": (tf.SparseTensor, lambda x: [x.indices, x.values, x.dense_shape], tf.SparseTensor),
-    "ragged": (tf.RaggedTensor, lambda x: [x.values, x.row_splits], tf.RaggedTensor.from_row_splits),
-}
-
-
-def _encode(value: Any) -> Any:
-    if isinstance(value, enum.Enum):
-        value = value.value
-    if isinstance(value, type) and issubclass(value, np.generic):
-        value = np.dtype(value)
-    for kind, (cls, take_apart, _) in _CONSTANTS.items():
-        if isinstance(value, cls) and (cls is not type or value in _TYPES.values()):
-            return {kind: [_encode(part) for part in take_apart(value)]}
-    if isinstance(value, list):
-        return [_encode(item) for item in value]
-    if value is None or isinstance(value, (str, int, float)):
-        return value
-    raise _cannot_save(value)
-
-
-def _decode(value: Any) -> Any:
-    if value is None or isinstance(value, (str, int, float)):
-        return value
-    if isinstance(value, list):
-        return [_decode(item) for item in value]
-    if not (isinstance(value, dict) and len(value) == 1 and value.keys() <= _CONSTANTS.keys()):
-        raise ValueError(f"Refusing to load an op layer: {value!r} is not a constant.")
-    [(kind, parts)] = value.items()
-    return _CONSTANTS[kind][2](*_decode(parts))

@@ -1,7 +1,7 @@
 """A layer's `input_shape` or `output_shape` is read.
 
 In Keras 3 only models have these. The fix takes the shape of the layer's `input` or `output` tensor. Where the layer
-may have several, or be an `InputLayer`, it adds a function that gives what Keras 2 gave.
+may have several, or be an `InputLayer`, it imports a function that gives what Keras 2 gave.
 
 ## Example
 
@@ -41,14 +41,6 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 _ONE_IN_ONE_OUT = re.compile(r"Dense$|Conv\w*\dD|Pool|Flatten|Reshape|Normalization|Dropout|Activation|Embedding|ReLU")
-_HELPER = f'''
-def END_shape_of(layer):
-    """The shape of a layer's END, or of each one, as Keras 2's END_shape gave it."""
-    if isinstance(layer, {edits.KERAS}.Model):
-        return layer.END_shape
-    tensors = [layer.output] if isinstance(layer, {edits.KERAS}.layers.InputLayer) else layer.END
-    return {edits.TF}.nest.map_structure(lambda tensor: tuple(tensor.shape), tensors)
-'''
 
 
 @rule(
@@ -70,10 +62,10 @@ def _fix(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> Fix:
     if layer.cls or not _ONE_IN_ONE_OUT.search(queries.library_of(layer)):
         name = f"{end}_shape_of"
         changes = (
-            edits.insert(module, node.start, f"{edits.defined(name)}("),
+            edits.insert(module, node.start, f"{edits.support(name)}("),
             edits.replace_between(module, dot_of(module, node), node.end, ")"),
         )
-        return Fix(title, changes, generality=Generality.WIDE, definitions=((name, _HELPER.replace("END", end)),))
+        return Fix(title, changes, generality=Generality.WIDE)
     change = edits.replace(module, queries.name_in(node), f"{end}.shape")
     if (item := module.index.subscript_of(node)) and type(item.indices[0]) is nodes.Literal:
         return Fix(title, (change,))

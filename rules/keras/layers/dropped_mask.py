@@ -16,12 +16,7 @@ model = keras.Sequential([keras.layers.Masking(), keras.layers.TimeDistributed(k
 ```python
 from tensorflow import keras
 
-
-def keeping_mask(layer):
-    \"\"\"Make a wrapper layer hand on its input's mask, as it did in Keras 2.\"\"\"
-    layer.supports_masking = True
-    return layer
-
+from op_layers import keeping_mask
 
 model = keras.Sequential([keras.layers.Masking(), keeping_mask(keras.layers.TimeDistributed(keras.layers.Dense(1)))])
 ```
@@ -42,12 +37,6 @@ from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
-_HELPER = '''
-def keeping_mask(layer):
-    """Make a wrapper layer hand on its input's mask, as it did in Keras 2."""
-    layer.supports_masking = True
-    return layer
-'''
 _WRAPPERS = ("keras.layers.Bidirectional", "keras.layers.TimeDistributed")
 
 
@@ -57,7 +46,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         return
     for layer, origin in _masked_layers(facts):
         if origin and (call := layer.created) and call.name in _WRAPPERS and _loses_mask(call):
-            wrapped = edits.surround(call.module, call.node, f"{edits.defined('keeping_mask')}(", ")")
+            wrapped = edits.surround(call.module, call.node, f"{edits.support('keeping_mask')}(", ")")
             caveat = "a model that is saved and loaded drops the mask again"
             yield finding(
                 call,
@@ -66,7 +55,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                 is_certain=False,
                 is_silent=True,
                 rests_on_guess=False,
-                fix=Fix("set supports_masking", wrapped, caveat, definitions=(("keeping_mask", _HELPER),)),
+                fix=Fix("set supports_masking", wrapped, caveat),
             )
 
 

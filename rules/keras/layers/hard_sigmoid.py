@@ -3,7 +3,7 @@
 It was `0.2 * x + 0.5` and is now `x / 6 + 0.5`, both clipped to [0, 1], so trained weights silently give other results.
 It was also the default `recurrent_activation` of the `ConvLSTM` layers, which is now `sigmoid`.
 
-The fix adds the old function to the file. Files that use `keras.ops` were written for Keras 3, and are not reported.
+The fix imports the old function. Files that use `keras.ops` were written for Keras 3, and are not reported.
 
 ## Example
 
@@ -18,12 +18,7 @@ gate = keras.layers.Dense(1, activation="hard_sigmoid")
 ```python
 from tensorflow import keras
 
-
-@keras.utils.register_keras_serializable("keras2")
-def keras2_hard_sigmoid(x):
-    \"\"\"hard_sigmoid with the slope of Keras 2; that of Keras 3 is 1/6.\"\"\"
-    return keras.activations.relu(0.2 * x + 0.5, max_value=1.0)
-
+from op_layers import keras2_hard_sigmoid
 
 gate = keras.layers.Dense(1, activation=keras2_hard_sigmoid)
 ```
@@ -45,13 +40,7 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
 
-_NAME = "keras2_hard_sigmoid"
-_HELPER = f'''
-@{edits.KERAS}.utils.register_keras_serializable("keras2")
-def {_NAME}(x):
-    """hard_sigmoid with the slope of Keras 2; that of Keras 3 is 1/6."""
-    return {edits.KERAS}.activations.relu(0.2 * x + 0.5, max_value=1.0)
-'''
+_OLD_FUNCTION = edits.support("keras2_hard_sigmoid")
 _FUNCTION = "keras.activations.hard_sigmoid"
 _CHANGED = "hard_sigmoid has the slope 1/6 in Keras 3, where it had 0.2"
 _TAKE_ONE_FIRST = ("keras.layers.Activation", "keras.activations.get")
@@ -65,18 +54,16 @@ def check(facts: Facts) -> Iterator[Finding]:
             if is_first or (argument.keyword or "").endswith("activation") or (index and not argument.keyword):
                 yield from _check_argument(*queries.where_written(call, argument))
         if "ConvLSTM" in name and not call.argument(7, "recurrent_activation") and not call.is_open and call.syntax:
-            added = edits.add_argument(call.module, call.syntax, f"recurrent_activation={edits.defined(_NAME)}")
+            added = edits.add_argument(call.module, call.syntax, f"recurrent_activation={_OLD_FUNCTION}")
             message = "recurrent_activation defaults to sigmoid in Keras 3, where it was hard_sigmoid"
             yield from _reported(call, message, call.node, [] if call.is_indirect else [added])
     for use in facts.of(SymbolUse):
         if use.symbol.name == _FUNCTION:
             if type(use.node) is not nodes.Alias:
-                yield from _reported(
-                    use, _CHANGED, use.node, [edits.replace(use.module, use.node, edits.defined(_NAME))]
-                )
+                yield from _reported(use, _CHANGED, use.node, [edits.replace(use.module, use.node, _OLD_FUNCTION)])
             elif type(use.statement) is nodes.Import:
                 for node, _ in use.module.index.references(use.statement.bound_name(use.node)) or ():
-                    yield from _reported(use, _CHANGED, node, [edits.replace(use.module, node, edits.defined(_NAME))])
+                    yield from _reported(use, _CHANGED, node, [edits.replace(use.module, node, _OLD_FUNCTION)])
 
 
 def _check_argument(call: Call, argument: Argument) -> Iterator[Finding]:
@@ -86,7 +73,7 @@ def _check_argument(call: Call, argument: Argument) -> Iterator[Finding]:
             if module and type(node) is nodes.Literal:
                 is_direct = argument.node is not None and queries.covers(argument.node, node) and module is call.module
                 if is_direct or not any(_needs_name(it.index) for it in (module, call.module)):
-                    changes = [edits.replace(module, node, edits.defined(_NAME))]
+                    changes = [edits.replace(module, node, _OLD_FUNCTION)]
             yield from _reported(call, _CHANGED, argument.node or call.node, changes)
 
 
@@ -99,6 +86,6 @@ def _needs_name(index: Index) -> bool:
 
 def _reported(fact: Fact, message: str, at: nodes.Node, changes: list[Edit]) -> Iterator[Finding]:
     if not names_keras_ops(fact.module.index.paths()):
-        fix = Fix("use Keras 2's function", tuple(changes), definitions=((_NAME, _HELPER),)) if changes else None
+        fix = Fix("use Keras 2's function", tuple(changes)) if changes else None
         advice = "pass a function that computes clip(0.2 * x + 0.5, 0, 1)"
         yield finding(fact, message, at=at, is_silent=True, fix=fix, advice=advice)

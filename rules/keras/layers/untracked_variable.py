@@ -46,13 +46,6 @@ from tfmigrate.syntax import nodes
 
 _CONSTRUCTORS = ("tf.Variable", "keras.backend.variable")
 _SHARED_KEYWORDS = ("trainable", "name", "dtype", "constraint")
-_HELPER = f'''
-def add_weight_from(layer, initial_value, dtype=None, **options):
-    """Add a weight that starts at this value. Keras 3 would not train or save a tf.Variable."""
-    with {edits.TF}.init_scope():
-        value = {edits.TF}.convert_to_tensor(initial_value() if callable(initial_value) else initial_value, dtype)
-    return layer.add_weight(shape=value.shape, dtype=value.dtype.name, initializer=lambda *_, **__: value, **options)
-'''
 _AUTOCAST = "under mixed precision, the weight is cast to the layer's compute dtype in call()"
 
 
@@ -94,22 +87,20 @@ def _fix(call: Call) -> Fix | None:
         return None
     owner, is_mixed = function.node.parameters[0].name, keras_state.may_mix_precision(module)
     changes = edits.remove_arguments(module, syntax, unneeded)
-    definitions: tuple[tuple[str, str], ...] = ()
     if (described := _described(call, initial.node.value)) and not call.argument(None, "dtype"):
         changes += [
             edits.replace(module, syntax.function, f"{owner}.add_weight"),
             edits.replace(module, initial.node, described),
         ]
     else:
-        definitions = (("add_weight_from", _HELPER),)
         first = syntax.arguments[0].start
-        changes.append(edits.replace(module, syntax.function, edits.defined("add_weight_from")))
+        changes.append(edits.replace(module, syntax.function, edits.support("add_weight_from")))
         changes.append(edits.insert(module, first, f"{owner},{gap_before(module, first)}"))
         if initial.keyword == "value":
             changes.append(edits.replace(module, queries.keyword_in(initial.node), "initial_value"))
         if call.name != "tf.Variable" and not call.argument(None, "dtype"):
             changes.append(edits.add_argument(module, syntax, f"dtype={edits.KERAS}.backend.floatx()"))
-    return Fix("use add_weight", tuple(changes), _AUTOCAST if is_mixed else None, is_mixed, definitions=definitions)
+    return Fix("use add_weight", tuple(changes), _AUTOCAST if is_mixed else None, is_mixed)
 
 
 def _described(call: Call, node: nodes.Expression) -> str | None:

@@ -1,7 +1,7 @@
 """`ModelCheckpoint` is given `period=`.
 
 Keras 3 has only `save_freq`, which counts batches and not epochs, so renaming the argument would save at other times.
-The fix adds a subclass that saves every so many epochs.
+The fix imports a subclass that saves every so many epochs.
 
 ## Example
 
@@ -16,20 +16,7 @@ saver = keras.callbacks.ModelCheckpoint("{epoch}.keras", period=5)
 ```python
 from tensorflow import keras
 
-
-class PeriodicCheckpoint(keras.callbacks.ModelCheckpoint):
-    \"\"\"Saves after every `period` epochs.\"\"\"
-
-    def __init__(self, *args, period=1, **kwargs):
-        super().__init__(*args, **kwargs)
-        self._period, self._epochs_waited = period, 0
-
-    def on_epoch_end(self, epoch, logs=None):
-        self._epochs_waited += 1
-        if self._epochs_waited >= self._period:
-            self._epochs_waited = 0
-            super().on_epoch_end(epoch, logs)
-
+from op_layers import PeriodicCheckpoint
 
 saver = PeriodicCheckpoint("{epoch}.keras", period=5)
 ```
@@ -48,21 +35,6 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
-_SUBCLASS = f'''
-class PeriodicCheckpoint({edits.KERAS}.callbacks.ModelCheckpoint):
-    """Saves after every `period` epochs."""
-
-    def __init__(self, *args, period=1, **kwargs):
-        super().__init__(*args, **kwargs)
-        self._period, self._epochs_waited = period, 0
-
-    def on_epoch_end(self, epoch, logs=None):
-        self._epochs_waited += 1
-        if self._epochs_waited >= self._period:
-            self._epochs_waited = 0
-            super().on_epoch_end(epoch, logs)
-'''
-
 
 @rule("TFM124", "checkpoint-period", keras=(3,), guard=Guard.API, errors=["unexpected keyword argument 'period'"])
 def check(facts: Facts) -> Iterator[Finding]:
@@ -78,7 +50,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             ):
                 fix = Fix("remove it", tuple(edits.remove_arguments(site.module, site.syntax, [period.node])))
             elif call.syntax and not call.method and not call.is_indirect:
-                change = edits.replace(call.module, call.syntax.function, edits.defined("PeriodicCheckpoint"))
-                fix = Fix("count epochs in a subclass", (change,), definitions=(("PeriodicCheckpoint", _SUBCLASS),))
+                change = edits.replace(call.module, call.syntax.function, edits.support("PeriodicCheckpoint"))
+                fix = Fix("count epochs in a subclass", (change,))
             advice = "pass save_freq=period * steps_per_epoch"
             yield finding(site, "ModelCheckpoint takes no period= in Keras 3", at=period.node, fix=fix, advice=advice)

@@ -1,7 +1,7 @@
 """`reset_states` is called on a metric or a model, or defined by a metric.
 
 Keras 3 has it only on recurrent layers. On a metric it is `reset_state`, and a metric's own `reset_states` is silently
-never called. For a model, the fix adds a function that resets each stateful layer.
+never called. For a model, the fix imports a function that resets each stateful layer.
 
 ## Example
 
@@ -35,16 +35,6 @@ from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
-_HELPER = f'''
-def reset_states(model):
-    """Clear the state of a model's stateful layers."""
-    for layer in model.layers:
-        if isinstance(layer, {edits.KERAS}.Model):
-            reset_states(layer)
-        elif getattr(layer, "stateful", False):
-            layer.reset_states()
-'''
-
 
 @rule("TFM142", "reset-states", keras=(3,), guard=Guard.API, errors=["has no attribute 'reset_states'"])
 def check(facts: Facts) -> Iterator[Finding]:
@@ -55,9 +45,9 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(read, "a metric has no reset_states in Keras 3", fix=fix, advice=fix.title)
         elif owner.role == "model":
             call, title = module.index.call_of(node), "reset each stateful layer"
-            text = f"{edits.defined('reset_states')}({source(module, node.base)})"
+            text = f"{edits.support('reset_states')}({source(module, node.base)})"
             changes = (edits.replace(module, call, text),) if call and not call.arguments else None
-            whole = Fix(title, changes, definitions=(("reset_states", _HELPER),)) if changes else None
+            whole = Fix(title, changes) if changes else None
             yield finding(read, "a model has no reset_states in Keras 3", fix=whole, advice=title)
     for definition in queries.subclasses(facts, "metric"):
         cls = definition.cls

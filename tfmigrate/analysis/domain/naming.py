@@ -30,9 +30,13 @@ WITH_WEIGHTS = tuple(
 )
 """How the names of the layers with weights begin."""
 
-WRAPPER_MODULE = "op_layers"
-WRAPPER_DOCSTRING = '"""Run TensorFlow ops on KerasTensors'
-WRAPPERS = {name: Symbol(f"{WRAPPER_MODULE}.{name}", "wrapper") for name in ("as_layer", "sliceable")}
+SUPPORT_MODULE = "op_layers"
+WRAPPERS = {name: Symbol(f"{SUPPORT_MODULE}.{name}", "wrapper") for name in ("as_layer", "sliceable")}
+"""The support code that the analysis knows by name. It reads the rest as it reads any code."""
+
+
+def is_support_module(dotted: str) -> bool:
+    return bool(re.fullmatch(rf"{SUPPORT_MODULE}(_\d+)?", dotted.rpartition(".")[2]))
 
 
 @cache

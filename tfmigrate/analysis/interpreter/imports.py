@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.facts import SymbolUse
 from tfmigrate.analysis.domain.lattice import join_all
-from tfmigrate.analysis.domain.naming import WRAPPER_MODULE, WRAPPERS, symbol
+from tfmigrate.analysis.domain.naming import WRAPPERS, is_support_module, symbol
 from tfmigrate.analysis.domain.state import EAGER, Frame, Module, Run, Scope
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
 from tfmigrate.analysis.interpreter import functions, statements
@@ -91,14 +91,20 @@ def execute_import(frame: Frame, node: nodes.Import) -> None:
         else:
             source = module_named(frame, node.module)
             value = named = source if alias.name == "*" else _imported_member(frame, source, alias.name)
-            if alias.name in WRAPPERS and node.module.rpartition(".")[2].startswith(WRAPPER_MODULE):
-                value = WRAPPERS[alias.name]
+            if is_support_module(node.module) and type(source) is not ModuleRef:
+                value = _support(frame, alias.name) or value
         if type(named) is Symbol:
             note_use(frame, alias, named)
         if alias.name == "*":
             frame.scope.stars += ((value, frame.run.branch_began > 0),)
         else:
             statements.bind(frame, node.bound_name(alias), value)
+
+
+def _support(frame: Frame, piece: str) -> Value | None:
+    """A project's copy need not be written yet, or be up to date, so tfmigrate's own code is read in its place."""
+    location = frame.run.library.locate_support(piece)
+    return WRAPPERS.get(piece) or (Lazy(ModuleRef(location), piece) if location else None)
 
 
 def note_use(frame: Frame, node: nodes.Node, used: Symbol) -> None:

@@ -19,7 +19,7 @@ def let_ops_through(recorder: Recorder) -> None:
 
     for op in set(_public_functions()):
         if op_layers.as_layer(op) is not op:
-            _guard(op, op_layers, recorder)
+            _guard(op, recorder)
 
 
 def _public_functions() -> Iterator[Any]:
@@ -31,10 +31,12 @@ def _public_functions() -> Iterator[Any]:
     yield from (getattr(tf.RaggedTensor, name) for name in vars(tf.RaggedTensor) if name.startswith("from_"))
 
 
-def _guard(op: Any, op_layers: Any, recorder: Recorder) -> None:
+def _guard(op: Any, recorder: Recorder) -> None:
+    from ....support import op_calls, op_layers
+
     def holds_keras_tensor(value: Any) -> bool:
         leaves: list[Any] = []
-        op_layers._map_leaves(leaves.append, value)
+        op_calls._map_leaves(leaves.append, value)
         return any(isinstance(leaf, op_layers.KerasTensor) for leaf in leaves)
 
     def guarded(original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -47,7 +49,7 @@ def _guard(op: Any, op_layers: Any, recorder: Recorder) -> None:
         args = args[1:] if inspect.ismethod(op) else args
         arguments: list[tuple[int | str, Any]] = [*enumerate(args), *kwargs.items()]
         symbolic = [key for key, value in arguments if isinstance(value, op_layers.KerasTensor)]
-        recorder.record(caller, op, op_layers._public_name(op), symbolic)
+        recorder.record(caller, op, op_calls._public_name(op), symbolic)
         return op_layers.as_layer(op)(*args, **kwargs)
 
     _divert(getattr(op, "__func__", op), guarded)

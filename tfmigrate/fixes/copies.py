@@ -1,0 +1,57 @@
+"""The support modules of a project: which one a fix imports, and what they hold once all fixes are made."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from tfmigrate.analysis.domain.naming import SUPPORT_MODULE, is_support_module
+from tfmigrate.base.errors import Problem, SourceError
+from tfmigrate.fixes.bundle import Copy, bundle, copy_in
+from tfmigrate.source.file import FileChange, SourceFile, load, read
+
+EDITED = "its support code was edited, so it is left as it is, and gets no corrections from tfmigrate"
+
+
+def copy_at(source: SourceFile) -> Copy | None:
+    return copy_in(source.code) if is_support_module(source.path.stem) and not source.is_notebook else None
+
+
+class Copies:
+    def __init__(self) -> None:
+        self._added: dict[Path, set[str]] = {}
+
+    def path_for(self, folder: str, piece: str) -> Path:
+        """The first module in the folder that holds the piece or may take it, or else a free name."""
+        for number in count(1):
+            path = Path(folder, SUPPORT_MODULE + (f"_{number}.py" if number > 1 else ".py"))
+            if not os.path.lexists(path) and not os.path.lexists(path.with_suffix("")):
+                return path
+            source = _existing(path)
+            if (copy := source and copy_at(source)) and copy.serves(piece):
+                return path
+        raise AssertionError
+
+    def keep(self, path: Path, pieces: Iterable[str] = ()) -> None:
+        """Have the module up to date, with these pieces too."""
+        self._added.setdefault(path, set()).update(pieces)
+
+    def changes(self) -> Iterator[FileChange]:
+        for path, added in sorted(self._added.items()):
+            if (before := _existing(path)) is None:
+                yield FileChange(None, load(path, bundle(added).encode()), is_generated=True)
+            elif (copy := copy_in(before.code)) and (code := copy.renewed(added)) != before.code:
+                yield FileChange(before, before.edited([(0, len(before.code), code)]), is_generated=True)
+
+    def edited(self) -> list[Problem]:
+        sources = filter(None, map(_existing, sorted(self._added)))
+        return [Problem(it.path, EDITED) for it in sources if (copy := copy_in(it.code)) and copy.is_edited]
+
+
+def _existing(path: Path) -> SourceFile | None:
+    try:
+        return load(Path(os.path.realpath(path)), read(path))
+    except SourceError:
+        return None

@@ -1,0 +1,42 @@
+"""Activations that Keras 3 lacks, or defines differently."""
+
+from typing import Any
+
+import tensorflow as tf
+
+
+@tf.keras.utils.register_keras_serializable("keras2")
+def keras2_hard_sigmoid(x: Any) -> Any:
+    """hard_sigmoid with the slope of Keras 2; that of Keras 3 is 1/6."""
+    return tf.keras.activations.relu(0.2 * x + 0.5, max_value=1.0)
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def approximate_gelu(x: Any, approximate: bool = True) -> Any:
+    """GELU with the default of TensorFlow Addons."""
+    return tf.keras.activations.gelu(x, approximate=approximate)
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def hardshrink(x: Any, lower: float = -0.5, upper: float = 0.5) -> Any:
+    return tf.where((x < lower) | (x > upper), x, tf.zeros_like(x))
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def lisht(x: Any) -> Any:
+    return x * tf.tanh(x)
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def snake(x: Any, frequency: float = 1) -> Any:
+    return x + (1 - tf.cos(2 * frequency * x)) / (2 * frequency)
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def softshrink(x: Any, lower: float = -0.5, upper: float = 0.5) -> Any:
+    return x - tf.clip_by_value(x, lower, upper)
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def tanhshrink(x: Any) -> Any:
+    return x - tf.tanh(x)

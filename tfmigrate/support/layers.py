@@ -1,0 +1,44 @@
+"""What layers and models could do in Keras 2."""
+
+from typing import Any
+
+import tensorflow as tf
+
+
+def input_shape_of(layer: Any) -> Any:
+    """The shape of a layer's input, or of each one, as Keras 2's input_shape gave it."""
+    return _shapes_at(layer, "input")
+
+
+def output_shape_of(layer: Any) -> Any:
+    """The shape of a layer's output, or of each one, as Keras 2's output_shape gave it."""
+    return _shapes_at(layer, "output")
+
+
+def _shapes_at(layer: Any, end: str) -> Any:
+    if isinstance(layer, tf.keras.Model):
+        return getattr(layer, f"{end}_shape")
+    tensors = [layer.output] if isinstance(layer, tf.keras.layers.InputLayer) else getattr(layer, end)
+    return tf.nest.map_structure(lambda tensor: tuple(tensor.shape), tensors)
+
+
+def reset_states(model: Any) -> None:
+    """Clear the state of a model's stateful layers."""
+    for layer in model.layers:
+        if isinstance(layer, tf.keras.Model):
+            reset_states(layer)
+        elif getattr(layer, "stateful", False):
+            layer.reset_states()
+
+
+def keeping_mask(layer: Any) -> Any:
+    """Make a wrapper layer hand on its input's mask, as it did in Keras 2."""
+    layer.supports_masking = True
+    return layer
+
+
+def add_weight_from(layer: Any, initial_value: Any, dtype: Any = None, **options: Any) -> Any:
+    """Add a weight that starts at this value. Keras 3 would not train or save a tf.Variable."""
+    with tf.init_scope():
+        value = tf.convert_to_tensor(initial_value() if callable(initial_value) else initial_value, dtype)
+    return layer.add_weight(shape=value.shape, dtype=value.dtype.name, initializer=lambda *_, **__: value, **options)
