@@ -112,19 +112,23 @@ def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
 
 def _with_cond(use: PythonUse) -> Fix | None:
     outer = use.module.index.parent(use.node)
-    if type(outer) is not nodes.Conditional or outer.test is not use.node or has_comment(use.module, outer):
+    negation = outer if type(outer) is nodes.Unary and outer.operator == "not" else None
+    outer = use.module.index.parent(negation) if negation else outer
+    if type(outer) is not nodes.Conditional or outer.test is not (negation or use.node):
         return None
-    if any(
+    parts = (use.node, outer.orelse, outer.body) if negation else (use.node, outer.body, outer.orelse)
+    if has_comment(use.module, outer) or any(
         type(it) is nodes.Walrus
         or (type(it) is nodes.Chain and it.kind == "logical")
         or (type(it) is nodes.Unary and it.operator == "not")
         or (type(it) is nodes.Name and it.id == "super")
-        for it in nodes.walk(outer)
+        for part in parts
+        for it in nodes.walk(part)
     ):
         return None
     if type(outer.body) is nodes.Literal or type(outer.orelse) is nodes.Literal:
         return None  # a Python number would not take the other side's dtype
-    test, body, orelse = (source(use.module, part) for part in (outer.test, outer.body, outer.orelse))
+    test, body, orelse = (source(use.module, part) for part in parts)
     return Fix(
         "use tf.cond", (edits.replace(use.module, outer, f"{TF}.cond({test}, lambda: {body}, lambda: {orelse})"),)
     )

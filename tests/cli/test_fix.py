@@ -21,13 +21,13 @@ def after_the_engine(statement):
     """A prelude that acts between the analysis and the writing."""
     return f"""
 from pathlib import Path
-from tfmigrate import engine
-fix = engine.fix
-def fix_then_act(request):
-    result = fix(request)
+from tfmigrate.api.run import Run
+fix = Run.fix
+def fix_then_act(run):
+    result = fix(run)
     {statement}
     return result
-engine.fix = fix_then_act
+Run.fix = fix_then_act
 """
 
 

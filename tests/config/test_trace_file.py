@@ -7,8 +7,7 @@ from tfmigrate.analysis.domain.observed import TracedCall
 from tfmigrate.base.checksum import digest
 from tfmigrate.config.trace_file import TracedFile, TraceError, read_trace, write_trace
 
-# Written by the first release. Later ones must keep opening it, so it is never recorded again.
-STORED = Path(__file__).parent / "stored" / "project"
+STORED = Path(__file__).parents[1] / "released" / "0.1.0"
 CALL = TracedCall("tf.nn.relu", 7, (7, 31, 7, 58), ("features",))
 
 

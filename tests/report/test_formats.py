@@ -89,4 +89,12 @@ def test_an_ascii_stream_gets_escapes_rather_than_a_crash(tmp_path):
 def test_a_terminal_gets_the_diff_of_cells_with_the_wrapper_abridged(tmp_path):
     shown = COLOUR.sub("", at_terminal(write(tmp_path, {"a.ipynb": notebook(BROKEN)}), "fix"))
     assert "\n-y = tf.exp(x)\n+y = as_layer(tf.exp)(x)\n" in shown
-    assert re.search(r"\.\.\. and \d{3} more added lines", shown)
+    assert re.search(r"\n\+def define_op_layers\(\): \.\.\.  # \d{3} generated lines\n", shown)
+
+
+def test_a_terminal_gets_one_line_for_a_support_module_unless_it_asks(tmp_path):
+    write(tmp_path, {"a.py": BROKEN})
+    shown = COLOUR.sub("", at_terminal(tmp_path, "fix"))
+    assert re.match(r"op_layers.py: new support code, \d{3} lines \(--show-generated shows them\)\n\n--- a/a.py", shown)
+    assert "+class OpLayer" in at_terminal(tmp_path, "fix", "--show-generated")
+    assert "+class OpLayer" in tfmigrate(tmp_path, "fix").text

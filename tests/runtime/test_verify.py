@@ -3,10 +3,11 @@
 import json
 import re
 import shutil
-from importlib import resources
 from pathlib import Path
 
 import pytest
+
+from tfmigrate.fixes.bundle import bundle
 
 MODELS = Path(__file__).parent / "models"
 
@@ -18,8 +19,7 @@ def builders_in(module):
 @pytest.fixture(scope="module")
 def verdicts(tfmigrate, keras2_python, tmp_path_factory):
     folder = shutil.copytree(MODELS, tmp_path_factory.mktemp("verify") / "models")
-    template = resources.files("tfmigrate.support") / "op_layers.py"
-    (folder / "after" / "op_layers.py").write_bytes(template.read_bytes())
+    (folder / "after" / "op_layers.py").write_text(bundle(["as_layer", "sliceable"]))
     builders = [f"{module}:{name}" for module in ("faithful", "faulty", "unprovable") for name in builders_in(module)]
     builders += ["faithful:missing_function", "nowhere:missing_module"]
     sides = "--before", "before", "--after", "after", "--before-python", keras2_python

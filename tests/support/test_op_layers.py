@@ -1,26 +1,27 @@
-"""Runs each `check_*` function of the scripts in op_layers_scripts on real TensorFlow, beside a copy of the wrapper."""
+"""Runs each `check_*` function of the scripts in op_layers_scripts on real TensorFlow, beside the support code."""
 
-import ast
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-import tfmigrate.support
+from tfmigrate.fixes.bundle import bundle, has_piece
 
-TEMPLATE = Path(tfmigrate.support.__file__).with_name("op_layers.py")
 SCRIPTS = Path(__file__).with_name("op_layers_scripts")
 
 
-def checks(script):
-    body = ast.parse((SCRIPTS / f"{script}.py").read_text()).body
-    return [f"{script}.{node.name}" for node in body if getattr(node, "name", "").startswith("check_")]
+def checks(*scripts):
+    found = ((it, re.findall(r"^def (check_\w+)", (SCRIPTS / f"{it}.py").read_text(), re.MULTILINE)) for it in scripts)
+    return [f"{script}.{name}" for script, names in found for name in names]
 
 
 @pytest.fixture
 def run(tmp_path):
     shutil.copytree(SCRIPTS, tmp_path, dirs_exist_ok=True)
-    shutil.copy(TEMPLATE, tmp_path)
+    (tmp_path / "op_layers.py").write_text(
+        bundle(filter(has_piece, re.findall(r"\w+", "".join(map(Path.read_text, SCRIPTS.glob("*.py"))))))
+    )
 
     def run_in_fresh_process(tensorflow, function):
         main = tmp_path / "main.py"
@@ -31,12 +32,12 @@ def run(tmp_path):
     return run_in_fresh_process
 
 
-@pytest.mark.parametrize("check", checks("both_versions") + checks("building") + checks("saving") + checks("safe_mode"))
+@pytest.mark.parametrize("check", checks("both_versions", "pieces", "building", "saving", "safe_mode"))
 def test_on_keras_3(run, keras3, check):
     run(keras3, check)
 
 
-@pytest.mark.parametrize("check", checks("both_versions"))
+@pytest.mark.parametrize("check", checks("both_versions", "pieces"))
 def test_on_keras_2(run, keras2, check):
     run(keras2, check)
 
@@ -62,13 +63,3 @@ def test_values_shapes_names_and_noise_equal_keras_2(run, keras2, keras3):
 def test_models_of_two_packages_load_with_either_copy(run, keras3):
     run(keras3, "saving.save_with_two_copies")
     run(keras3, "saving.load_with_one_copy")
-
-
-def test_template_stands_alone():
-    source = TEMPLATE.read_text()
-    tree = ast.parse(source, feature_version=(3, 9))
-    imported = {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
-    imported |= {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    assert source.startswith('"""Run TensorFlow ops on KerasTensors')
-    assert not {name.partition(".")[0] for name in imported} & {"tfmigrate", "__future__"}
-    assert "__file__" not in source

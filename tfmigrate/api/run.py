@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfmigrate.analysis.domain.observed import TracedCall
 from tfmigrate.base.errors import Problem, SourceError, UsageError
@@ -19,6 +20,9 @@ from tfmigrate.config.suppression import unsuppressed
 from tfmigrate.engine.options import Request
 from tfmigrate.lint.results import CheckResult, Diagnostic, FixResult
 from tfmigrate.source.file import is_notebook, read
+
+if TYPE_CHECKING:
+    from tfmigrate.engine.inference import Inferred
 
 StrPath = str | os.PathLike[str]
 
@@ -58,6 +62,13 @@ class Run:
 
     def check(self) -> CheckResult:
         return self._check(self._requests(use_baseline=not self._options.no_baseline))
+
+    def infer(self) -> tuple[list[Inferred], list[Problem]]:
+        from tfmigrate.engine.inference import infer
+
+        requests = self._requests(use_baseline=False)
+        inferred, problems = infer(requests[0]) if requests else ([], [])
+        return inferred, self._problems + problems
 
     def fix(self) -> FixResult:
         from tfmigrate import engine

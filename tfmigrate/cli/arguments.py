@@ -18,6 +18,7 @@ _COMMANDS = {
     "check": ("tfmigrate.cli.check", "Report code that breaks on Keras 3 or in graph mode."),
     "fix": ("tfmigrate.cli.fix", "Show the fixes as a diff, or apply them with --write."),
     "explain": ("tfmigrate.cli.explain", "Explain a rule or a TensorFlow error message, or list the rules."),
+    "dump": ("tfmigrate.cli.dump", "Show what the analysis infers about each line of a file."),
     "verify": ("tfmigrate.cli.verify", "Compare a model on Keras 2 and Keras 3. Runs your code."),
     "trace": ("tfmigrate.cli.trace", "Record the ops that receive KerasTensors. Runs your code."),
 }

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.observed import TracedCall
-from tfmigrate.analysis.domain.state import Module
+from tfmigrate.analysis.domain.state import Module, Run, Watch
 from tfmigrate.analysis.domain.values import Trail
 from tfmigrate.base.errors import SourceError
 from tfmigrate.engine import workers
@@ -98,16 +98,19 @@ class Library(Struct):
             )
         return self._modules[path]
 
-    def analyse(self, path: str) -> Unit:
+    def run(self, path: str, watch: Watch | None = None) -> Run:
         from tfmigrate.analysis.driver.entries import analyse
+
+        root, known = self.module(path), self.known_keys.get(self.layout.group_of(path), {})
+        assert root is not None
+        return analyse(self, root, {key: _as_trail(evidence) for key, evidence in known.items()}, watch)
+
+    def analyse(self, path: str) -> Unit:
         from tfmigrate.lint.guards import Guard
         from tfmigrate.lint.registry import all_rules
 
         self._read = {}
-        root = self.module(path)
-        assert root is not None
-        known = self.known_keys.get(self.layout.group_of(path), {})
-        run = analyse(self, root, {key: _as_trail(evidence) for key, evidence in known.items()})
+        run, known = self.run(path), self.known_keys.get(self.layout.group_of(path), {})
         found: dict[Finding | Companion, None] = {}
         crashes = []
         facts = {guard: run.facts if guard is Guard.NONE else run.facts.without(guard.covers) for guard in Guard}

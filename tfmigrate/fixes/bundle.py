@@ -22,9 +22,8 @@ Written by tfmigrate {version}, which is not needed to run it, and which renews 
 """
 
 # fmt: off
-# flake8: noqa
-# isort: skip_file
 '''
+_FILE_PRAGMAS = "# flake8: noqa\n# isort: skip_file\n"  # In a cell, these would hold for the user's whole notebook.
 _STAMP = re.compile(r"^Written by tfmigrate (\d+(?:\.\d+)*)\S*,.*\((\w*)\)\.$", re.MULTILINE)
 _PUBLIC_NAME = re.compile(r"^(?:def|class) ([A-Za-z]\w*)", re.MULTILINE)
 # Release 0.1.0 wrote one fixed text, without a stamp.
@@ -71,7 +70,7 @@ def has_piece(name: str) -> bool:
     return name in _support().definitions and not name.startswith("_")
 
 
-def bundle(pieces: Iterable[str]) -> str:
+def bundle(pieces: Iterable[str], for_cell: bool = False) -> str:
     """A module with these public names, and all that they need."""
     support, used, pending = _support(), set(), list(pieces)
     while pending:
@@ -85,8 +84,8 @@ def bundle(pieces: Iterable[str]) -> str:
             is_block = bool(re.search(r"^(def|class) ", definition.text, re.MULTILINE))
             body += "\n" * (3 if is_block or after_block else 1) + definition.text
             after_block = is_block
-    seal = _seal(f"{_HEADER.format(version=__version__, seal='')}\n{body}")
-    return f"{_HEADER.format(version=__version__, seal=seal)}\n{body}\n"
+    body = f"{'' if for_cell else _FILE_PRAGMAS}\n{body}\n"
+    return _HEADER.format(version=__version__, seal=_seal(_HEADER.format(version=__version__, seal="") + body)) + body
 
 
 def _import_block(imports: list[tuple[str, str]]) -> str:
@@ -110,6 +109,7 @@ class Copy(Struct, frozen=True):
     pieces: frozenset[str]
     version: tuple[int, ...]
     is_edited: bool
+    is_in_cell: bool
 
     @property
     def is_renewable(self) -> bool:
@@ -122,16 +122,17 @@ class Copy(Struct, frozen=True):
         """A new release alone does not change the code."""
         if not self.is_renewable:
             return self.code
-        fresh = bundle(self.pieces.union(added))
+        fresh = bundle(self.pieces.union(added), self.is_in_cell)
         return self.code if _seal(_STAMP.sub("", fresh)) == _seal(_STAMP.sub("", self.code)) else fresh
 
 
-def copy_in(code: str) -> Copy | None:
+def copy_in(code: str, is_in_cell: bool = False) -> Copy | None:
     pieces = frozenset(_PUBLIC_NAME.findall(code))
     if stamp := _STAMP.search(code):
-        return Copy(code, pieces, _release(stamp[1]), stamp[2] != _seal(code[: stamp.start(2)] + code[stamp.end(2) :]))
+        is_edited = stamp[2] != _seal(code[: stamp.start(2)] + code[stamp.end(2) :])
+        return Copy(code, pieces, _release(stamp[1]), is_edited, is_in_cell)
     if _UNSTAMPED_OPENING in code or "as_layer" in pieces:
-        return Copy(code, pieces, (0, 1, 0), _seal(code) != _UNSTAMPED_SEAL)
+        return Copy(code, pieces, (0, 1, 0), _seal(code) != _UNSTAMPED_SEAL, is_in_cell)
     return None
 
 

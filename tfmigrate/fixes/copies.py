@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -22,14 +23,15 @@ def copy_at(source: SourceFile) -> Copy | None:
 class Copies:
     def __init__(self) -> None:
         self._added: dict[Path, set[str]] = {}
+        self._existing = cache(_existing)  # Writing notices a file that changed after it was first seen.
 
     def path_for(self, folder: str, piece: str) -> Path:
         """The first module in the folder that holds the piece or may take it, or else a free name."""
         for number in count(1):
             path = Path(folder, SUPPORT_MODULE + (f"_{number}.py" if number > 1 else ".py"))
-            if not os.path.lexists(path) and not os.path.lexists(path.with_suffix("")):
+            source = self._existing(path)
+            if not (source or os.path.lexists(path) or os.path.lexists(path.with_suffix(""))):
                 return path
-            source = _existing(path)
             if (copy := source and copy_at(source)) and copy.serves(piece):
                 return path
         raise AssertionError
@@ -40,13 +42,13 @@ class Copies:
 
     def changes(self) -> Iterator[FileChange]:
         for path, added in sorted(self._added.items()):
-            if (before := _existing(path)) is None:
-                yield FileChange(None, load(path, bundle(added).encode()), is_generated=True)
+            if (before := self._existing(path)) is None:
+                yield FileChange(None, load(path, bundle(added).encode()))
             elif (copy := copy_in(before.code)) and (code := copy.renewed(added)) != before.code:
-                yield FileChange(before, before.edited([(0, len(before.code), code)]), is_generated=True)
+                yield FileChange(before, before.edited([(0, len(before.code), code)]), is_renewal=True)
 
     def edited(self) -> list[Problem]:
-        sources = filter(None, map(_existing, sorted(self._added)))
+        sources = filter(None, map(self._existing, sorted(self._added)))
         return [Problem(it.path, EDITED) for it in sources if (copy := copy_in(it.code)) and copy.is_edited]
 
 

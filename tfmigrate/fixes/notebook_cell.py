@@ -35,13 +35,13 @@ class Cell(Struct, frozen=True):
 def cells_of(module: Module) -> Iterator[Cell]:
     for found in _DEFINITION.finditer(module.code):
         binding = re.search(rf"\b(\w+(?:, \w+)*) = {found[1]}\(\)", module.code)
-        if binding and (copy := copy_in(textwrap.dedent(found[2]))):
+        if binding and (copy := copy_in(textwrap.dedent(found[2]), is_in_cell=True)):
             names = dict(zip(found[3].split(", "), binding[1].split(", "), strict=False))
             yield Cell(found[1], copy, names, nodes.Node(*found.span()), nodes.Node(*binding.span()))
 
 
 def definition(maker: str, names: Mapping[str, str], code: str | None = None) -> str:
-    body = textwrap.indent((code or bundle(names)).rstrip(), "    ")
+    body = textwrap.indent((code or bundle(names, for_cell=True)).rstrip(), "    ")
     return f"def {maker}():\n{body}\n\n    return {', '.join(names)}"
 
 

@@ -152,5 +152,9 @@ class FileChange:
 
     before: SourceFile | None
     after: SourceFile
-    is_generated: bool = False
-    """It is a support module, new or renewed."""
+    is_renewal: bool = False
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether it is a support module, new or renewed."""
+        return self.before is None or self.is_renewal

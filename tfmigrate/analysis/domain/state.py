@@ -166,6 +166,8 @@ class Frame(Struct, eq=False):
 
 
 Change = tuple[Store, Hashable, Value | None]
+Watch = Callable[[Frame, nodes.Node, str | None, Value | None], None]
+"""Is told of each statement that runs, and of each value that gets a name."""
 RUNS_EAGERLY = "run_functions_eagerly"
 
 
@@ -181,6 +183,7 @@ class Run:
         self.models = models
         self.root = root
         self.facts = Facts(library.keras_ops)
+        self.watch: Watch | None = None
         self.scopes: dict[str, Scope] = {}
         self.defined_late: dict[Deferred, Value] = {}
         self.entry: Function | None = None

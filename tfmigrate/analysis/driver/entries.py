@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.branching import attempt
 from tfmigrate.analysis.domain.lattice import join, join_all
-from tfmigrate.analysis.domain.state import UNCALLED, Context, Frame, Library, Module, Run, Store
+from tfmigrate.analysis.domain.state import UNCALLED, Context, Frame, Library, Module, Run, Store, Watch
 from tfmigrate.analysis.domain.strings import path_parts
 from tfmigrate.analysis.domain.values import (
     ANY_KEY,
@@ -40,8 +40,9 @@ class _Entry(NamedTuple):
     enter: Callable[[], None]
 
 
-def analyse(library: Library, root: Module, known_keys: dict[str, Trail]) -> Run:
+def analyse(library: Library, root: Module, known_keys: dict[str, Trail], watch: Watch | None) -> Run:
     run = Run(library, dispatch, root, known_keys)
+    run.watch = watch
     frame = Frame(run, root, imports.run_module(run, root), UNCALLED, root.tree)
     _drain(run)
     while run.defined:

@@ -33,6 +33,8 @@ def execute(frame: Frame, body: Sequence[nodes.Statement]) -> Exit | None:
     frame.run.steps += len(body)
     for statement in body:
         frame.statement = statement
+        if frame.run.watch:
+            frame.run.watch(frame, statement, None, None)
         if exit_ := _HANDLERS[type(statement)](frame, statement):
             return exit_
     return None
@@ -46,6 +48,8 @@ def bind(frame: Frame, name: str, value: Value) -> None:
 
 
 def assign(frame: Frame, target: nodes.Expression, value: Value) -> None:
+    if frame.run.watch and (name := nodes.dotted(target)):
+        frame.run.watch(frame, target, name, value)
     if type(target) is nodes.Name:
         bind(frame, target.id, value)
         if frame.context.loop:
@@ -85,7 +89,10 @@ def _augmented_assign(frame: Frame, node: nodes.AugmentedAssign) -> None:
 
 
 def _return(frame: Frame, node: nodes.Return) -> Exit:
-    add_result(frame, expressions.evaluate(frame, node.value) if node.value else NONE)
+    value = expressions.evaluate(frame, node.value) if node.value else NONE
+    if frame.run.watch:
+        frame.run.watch(frame, node, "return", value)
+    add_result(frame, value)
     return Exit.RETURN
 
 

@@ -89,6 +89,8 @@ def _sparse_tensor(frame: Frame, call: Call, result: Tensor) -> None:
     result.dtype = tensors.dtype_of(call.value(1, "values"))
     rank = _length(call.value(2, "dense_shape")) or tensors.shape_of(call.value(0, "indices")).dim(1).value
     _sparse(frame, call, result, rank)
+    if constant(sizes := call.value(2, "dense_shape")):
+        result.known_shape = tensors.shape_from(sizes)
 
 
 @models("tf.sparse.reshape")

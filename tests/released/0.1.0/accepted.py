@@ -1,0 +1,3 @@
+import tensorflow as tf
+
+y = tf.exp(tf.keras.Input((3,)))
