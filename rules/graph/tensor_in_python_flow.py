@@ -112,11 +112,11 @@ def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
 
 def _with_cond(use: PythonUse) -> Fix | None:
     outer = use.module.index.parent(use.node)
-    negation = outer if type(outer) is nodes.Unary and outer.operator == "not" else None
-    outer = use.module.index.parent(negation) if negation else outer
-    if type(outer) is not nodes.Conditional or outer.test is not (negation or use.node):
+    if type(outer) is not nodes.Conditional or outer.test is not use.node:
         return None
-    parts = (use.node, outer.orelse, outer.body) if negation else (use.node, outer.body, outer.orelse)
+    parts = (outer.test, outer.body, outer.orelse)
+    if type(outer.test) is nodes.Unary and outer.test.operator == "not":
+        parts = (outer.test.operand, outer.orelse, outer.body)
     if has_comment(use.module, outer) or any(
         type(it) is nodes.Walrus
         or (type(it) is nodes.Chain and it.kind == "logical")

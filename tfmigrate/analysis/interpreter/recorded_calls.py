@@ -35,7 +35,8 @@ def apply_trace(frame: Frame, node: nodes.Call, callee: Value, arguments: list[A
             is_here = line <= traced.line <= end_line and _may_name(callee, op)
         if is_here and not frame.context.is_graph:
             _prove_arguments(frame, node, arguments, traced.arguments)
-            return callee if type(callee) is Symbol and ops.is_op(callee.name) else op
+            is_named = type(callee) is Symbol and ops.is_op(callee.name) and not callee.name.endswith("computed_name")
+            return callee if is_named else op
     return callee
 
 
