@@ -1,5 +1,6 @@
 """Building and training on Keras 3."""
 
+import textwrap
 from pathlib import Path
 
 import expect
@@ -87,7 +88,8 @@ def check_a_wrong_call_fails_while_building():
 
 def check_the_source_works_as_a_notebook_cell():
     notebook = {"__name__": "__main__", "keras": tf.keras}
-    exec(Path("op_layers.py").read_text(), notebook)
+    body = textwrap.indent(Path("op_layers.py").read_text(), "    ")
+    exec(f"def define():\n{body}    return as_layer, sliceable\nas_layer, sliceable = define()", notebook)
     assert notebook["keras"] is tf.keras
     x = keras.Input((4,))
     keras.Model(x, notebook["as_layer"](tf.keras.backend.abs)(x)).save("model.keras")
