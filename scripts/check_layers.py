@@ -14,7 +14,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(CHECKOUT / "tfmigrate", Path(folder, "tfmigrate"))
         shutil.copytree(CHECKOUT / "rules", Path(folder, "tfmigrate", "rules"))
-        command = [Path(sysconfig.get_path("scripts"), "lint-imports"), "--config", CHECKOUT / "pyproject.toml"]
+        command = [Path(sysconfig.get_path("scripts"), "lint-imports"), CHECKOUT / "pyproject.toml"]
         return subprocess.run(command, cwd=folder).returncode
 
 

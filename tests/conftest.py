@@ -30,7 +30,7 @@ class TensorFlow:
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"keras3", "keras2_python"} & set(item.fixturenames) or item.path.parent.name == "runtime":
+        if {"keras3", "keras2_python"} & set(item.fixturenames) or item.path.parent.name in ("cli", "runtime"):
             item.add_marker(pytest.mark.slow)
 
 

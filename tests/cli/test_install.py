@@ -12,7 +12,6 @@ from harness.command import BROKEN, environment, git, notebook, write
 CHECKOUT = Path(__file__).parents[2]
 SHIPPED = ["tfmigrate", "rules", "pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"]
 
-pytestmark = pytest.mark.slow
 needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
 
 

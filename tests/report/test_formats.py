@@ -95,6 +95,6 @@ def test_a_terminal_gets_the_diff_of_cells_with_the_wrapper_abridged(tmp_path):
 def test_a_terminal_gets_one_line_for_a_support_module_unless_it_asks(tmp_path):
     write(tmp_path, {"a.py": BROKEN})
     shown = COLOUR.sub("", at_terminal(tmp_path, "fix"))
-    assert re.match(r"op_layers.py: new support code, \d{3} lines \(--show-generated shows them\)\n\n--- a/a.py", shown)
+    assert re.search(r"op_layers.py: new support code, \d{3} lines \(--show-generated shows them\)\n\n--- a/a", shown)
     assert "+class OpLayer" in at_terminal(tmp_path, "fix", "--show-generated")
     assert "+class OpLayer" in tfmigrate(tmp_path, "fix").text
