@@ -56,6 +56,7 @@ _UNEVEN = "If the decoded elements differ in size, batching them fails: use padd
     "TFM301",
     "map-after-batch",
     keras=(2, 3),
+    raises=[ValueError],
     errors=[
         r"Shape must be rank 0 but is rank 1 for .*(Decode|ReadFile|ExtractJpeg|Substr)",
         "Input serialized must be a scalar",

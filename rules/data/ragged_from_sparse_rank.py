@@ -34,7 +34,7 @@ from tfmigrate.analysis.domain.facts import AttributeRead, Call, Facts
 from tfmigrate.analysis.domain.values import Instance, Tensor, leaves, options, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix, Generality
 from tfmigrate.fixes.text import source
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.registry import rule
@@ -43,7 +43,7 @@ from tfmigrate.syntax import nodes
 _CONVERSION = edits.support("ragged_from_sparse")
 
 
-@rule("TFM302", "ragged-from-sparse-rank", keras=(2, 3), errors=[r"rank\(st_input\) must be 2"])
+@rule("TFM302", "ragged-from-sparse-rank", keras=(2, 3), raises=[ValueError], errors=[r"rank\(st_input\) must be 2"])
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     calls = list(facts.calls_to("tf.RaggedTensor.from_sparse"))
     for call in calls:
@@ -52,8 +52,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 yield finding(
                     call,
                     f"from_sparse takes rank 2, but this tensor has rank {sparse.rank}",
-                    evidence=[sparse.trail],
-                    is_certain=sparse is call.first(),
+                    evidence=[sparse.trail, call.first()],
                     fix=_fix(facts, call, sparse),
                     advice="parse the feature with tf.io.RaggedFeature",
                 )
@@ -76,16 +75,17 @@ def _fix(facts: Facts, call: Call, sparse: Tensor) -> Fix | None:
     is_local = call.frame.function is None or (
         sparse.producer is not None and sparse.producer.frame is call.frame and "single" in sparse.producer.name
     )
+    converted = _converting(
+        edits.replace(module, syntax.function, _CONVERSION), *edits.drop_keyword(module, given.node)
+    )
     if sparse.rank == 1 and is_local and edits.is_atom(inner):
-        return Fix(
-            "take its values", (*edits.unwrap(module, syntax, inner), edits.insert(module, syntax.end, ".values"))
-        )
-    changes = [edits.replace(module, syntax.function, _CONVERSION)]
-    return _converting(*changes, *edits.drop_keyword(module, given.node))
+        changes = (*edits.unwrap(module, syntax, inner), edits.insert(module, syntax.end, ".values"))
+        return Fix("take its values", changes, otherwise=converted)
+    return converted
 
 
 def _converting(*changes: Edit) -> Fix:
-    return Fix("convert it, keeping its rank", changes, generality=Generality.WIDE)
+    return Fix("convert it, keeping its rank", changes, generality=Generality.WIDE, needs=ANY_VALUE)
 
 
 def _ragged_feature(

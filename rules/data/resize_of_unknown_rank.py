@@ -42,7 +42,7 @@ from tfmigrate.lint.registry import rule
 from ..shared.graph_code import is_really_symbolic
 
 
-@rule("TFM303", "resize-of-unknown-rank", keras=(2, 3), errors=["'images' contains no shape"])
+@rule("TFM303", "resize-of-unknown-rank", keras=(2, 3), raises=[ValueError], errors=["'images' contains no shape"])
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_to("tf.image.resize", "tf.image.resize_images"):
         image = call.value(0, "images", "image")
@@ -54,9 +54,10 @@ def check(facts: Facts) -> Iterator[Finding]:
                 call,
                 "an image of unknown rank cannot be resized",
                 evidence=[
-                    decoder.frame.trail(decoder.node, "decode_image gives no static shape", decoder.context.trail)
+                    decoder.frame.trail(decoder.node, "decode_image gives no static shape", decoder.context.trail),
+                    call.context,
                 ],
-                is_certain=call.context.is_certain,
+                edited=decoder,
                 fix=_as_still_image(decoder),
                 advice="give the image a rank with tf.ensure_shape",
             )

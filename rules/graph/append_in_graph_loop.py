@@ -42,10 +42,10 @@ from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.values import Items, Tensor, integer, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.fix import Edit, Fix, Generality, same_sort
 from tfmigrate.knowledge import ops
 from tfmigrate.lint.findings import Finding, finding
-from tfmigrate.lint.registry import rule
+from tfmigrate.lint.registry import InaccessibleTensorError, rule
 from tfmigrate.syntax import nodes
 
 from ..shared.graph_code import is_really_symbolic, uses_of
@@ -55,6 +55,7 @@ from ..shared.graph_code import is_really_symbolic, uses_of
     "TFM205",
     "append-in-graph-loop",
     keras=(2, 3),
+    raises=[InaccessibleTensorError],
     errors=["is out of scope and cannot be used here", "InaccessibleTensorError"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -69,8 +70,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(
                 call,
                 "a Python list cannot collect the tensors of a graph loop",
-                evidence=[loop.frame.trail(loop.node, "the loop is traced once", loop.context.trail)],
-                is_certain=call.context.is_certain,
+                evidence=[loop.frame.trail(loop.node, "the loop is traced once", loop.context.trail), call.context],
                 fix=_tensor_array(facts, call, collected),
                 advice="collect the values in a tf.TensorArray",
             )
@@ -138,6 +138,7 @@ def _tensor_array(facts: Facts, call: Call, collected: Items) -> Fix | None:
         tuple(changes),
         caveat,
         generality=Generality.WIDE if value.dtype else Generality.NARROW,
+        needs=same_sort("what is appended", (call.node_of(0), value)),
     )
 
 

@@ -34,6 +34,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.values import (
@@ -49,7 +51,7 @@ from tfmigrate.analysis.domain.values import (
 )
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix, Generality, same_sort
 from tfmigrate.fixes.text import has_comment, source
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -64,6 +66,7 @@ _WIDTHS = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float
     "TFM201",
     "constant-of-tensor",
     keras=(2, 3),
+    raises=[TypeError, NotImplementedError],
     errors=["Expected any non-tensor type, but got a tensor instead", r"Scalar tensor has no `len\(\)`"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -77,13 +80,12 @@ def check(facts: Facts) -> Iterator[Finding]:
         in_shape = [tensor for tensor in sure_tensors_in(shape) if is_really_symbolic(tensor)] if shape else []
         if culprits := in_value or in_shape:
             tensor = culprits[0]
-            is_sure = tensor.kind is not Kind.SYMBOLIC or call.context.is_certain
             # An int() around a size that may be static may give a number.
-            is_sure &= not tensor.stands_for or tensor.is_readable is False or call.context.autograph
+            is_sure = not tensor.stands_for or tensor.is_readable is False or call.context.autograph
             yield finding(
                 call,
                 f"tf.constant cannot take a {tensor.kind.value} in its {'value' if in_value else 'shape'}",
-                evidence=[call.context.trail, tensor.trail],
+                evidence=[call.context.trail if tensor.kind is Kind.EAGER else call.context, tensor.trail],
                 is_certain=is_sure,
                 fix=_fix(facts, call),
                 advice="use tf.convert_to_tensor, tf.fill or tf.reshape",
@@ -114,14 +116,16 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
     def renamed(name: str) -> Edit:
         return edits.replace(module, syntax.function, f"{TF}.{name}")
 
+    converted = Fix(
+        "use tf.convert_to_tensor", (renamed("convert_to_tensor"), *common), generality=Generality.WIDE, needs=ANY_VALUE
+    )
     if type(value.value) is not Items:
         if dtype and value is call.arguments[0]:
-            return Fix(
-                "cast the tensor",
-                (renamed("cast"), *edits.drop_keyword(module, value.node), *common),
-                generality=Generality.WIDE,
-            )
-        return Fix("use tf.convert_to_tensor", (renamed("convert_to_tensor"), *common), generality=Generality.WIDE)
+            # A Python float would pass through float32 on its way.
+            needs = same_sort("the value", (value.node.value, value.value))
+            changes = (renamed("cast"), *edits.drop_keyword(module, value.node), *common)
+            return Fix("cast the tensor", changes, generality=Generality.WIDE, needs=needs)
+        return converted
     rows = value.node.value
     if len(call.arguments) == 1 and _are_rows_of_sizes(rows, value.value) and not _needs_static_size(facts, call):
         assert type(rows) is nodes.Display
@@ -132,11 +136,13 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
             *brackets,
             edits.add_argument(module, syntax, "axis=0"),
         )
-        return Fix("concatenate the rows", changes)
-    return Fix(
-        "use tf.convert_to_tensor",
-        (renamed("convert_to_tensor"), *_casts(call, value, dtype), *common),
-        generality=Generality.WIDE,
+        return Fix("concatenate the rows", changes, otherwise=converted)
+    casts = _casts(call, value, dtype)
+    items = [it for it in _elements(value.node.value, value.value) if type(it[1]) in (Tensor, Items)]
+    return (
+        replace(converted, edits=(*converted.edits, *casts), needs=same_sort("each item", *items))
+        if casts
+        else converted
     )
 
 
@@ -232,4 +238,5 @@ def _with_shape(
         f"use tf.{text.partition('(')[0]}",
         (edits.replace(call.module, syntax, f"{TF}.{text}"),),
         generality=Generality.WIDE,
+        needs=same_sort("the value", (value.node.value, value.value)),
     )

@@ -49,7 +49,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis.domain.facts import Fact, Facts, GraphLoop, LoopVariable, changed_axes
 from tfmigrate.analysis.domain.shapes import Dim, alternatives
 from tfmigrate.analysis.domain.values import Tensor
-from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.fix import ANY_VALUE, SAME_FAULT, Edit, Fix, Generality
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -68,6 +68,7 @@ _CAVEATS = {"ensure": "It raises if the size does change.", "relax": "Later code
     "TFM203",
     "loop-shape-change",
     keras=(2, 3),
+    raises=[ValueError],
     errors=[
         "enters the loop with shape .* but has shape",
         "has shape .* before the loop, but shape .* after one iteration",
@@ -88,13 +89,17 @@ def check(facts: Facts) -> Iterator[Finding]:
         if change.repair and all(edits for _, _, edits in found):
             combined = tuple(dict.fromkeys(edit for _, _, edits in found for edit in edits or ()))
             generality = Generality(list(_TITLES).index(change.repair))
-            fix = Fix(_TITLES[change.repair], combined, _CAVEATS.get(change.repair), generality=generality)
+            needs = SAME_FAULT if change.repair == "ensure" else ANY_VALUE
+            fix = Fix(_TITLES[change.repair], combined, _CAVEATS.get(change.repair), generality=generality, needs=needs)
         yield finding(
             site,
             change.message,
-            evidence=[change.loop.frame.trail(change.loop.node, "the loop is traced once", site.context.trail)],
-            is_certain=change.is_certain and site.context.is_certain,
-            rests_on_guess=True if not change.is_certain else None,
+            evidence=[
+                change.loop.frame.trail(change.loop.node, "the loop is traced once", site.context.trail),
+                site.context,
+            ],
+            is_certain=change.is_certain,
+            edited=change.loop,
             fix=fix,
             advice=change.advice,
         )

@@ -38,24 +38,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import Call, Fact, Facts, Indexing, PythonUse
+from msgspec.structs import replace
+
+from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Fact, Facts, Indexing, PythonUse
 from tfmigrate.analysis.domain.naming import display_name
 from tfmigrate.analysis.domain.shapes import Shape
-from tfmigrate.analysis.domain.values import Kind, Range, Symbol, Tensor, Unknown, sure_tensors_in
+from tfmigrate.analysis.domain.values import UNKNOWN, Kind, Range, Symbol, Tensor, Unknown, sure_tensors_in, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.fixes.fix import Fix, Generality, same_sort
 from tfmigrate.fixes.text import dot_of, source
 from tfmigrate.knowledge import numpy_functions
 from tfmigrate.lint.findings import Companion, Finding, finding, site_link
-from tfmigrate.lint.registry import rule
+from tfmigrate.lint.registry import OperatorNotAllowedInGraphError, rule
 from tfmigrate.syntax import nodes
 
-from ..shared.graph_code import is_really_symbolic, with_autograph
+from ..shared.graph_code import is_really_symbolic
 from . import _tensorflow_forms
+from ._autograph import with_autograph
 from ._number_uses import Use, uses_by_origin
 
 _BY_HAND = "use TensorFlow ops here, or run this code through tf.py_function"
+_ARRAY_MEMBERS = frozenset(
+    "astype tolist item mean sum max min std var any all argmax argmin reshape flatten ravel squeeze copy T size "
+    "transpose round clip dot decode".split()
+)
 _Results = Iterator[Finding | Companion]
 
 
@@ -63,6 +70,7 @@ _Results = Iterator[Finding | Companion]
     "TFM202",
     "python-of-tensor",
     keras=(2, 3),
+    raises=[OperatorNotAllowedInGraphError, NotImplementedError, AttributeError],
     errors=[
         "'SymbolicTensor' object cannot be interpreted as an integer",
         "'(Symbolic)?Tensor' object has no attribute 'numpy'",
@@ -156,14 +164,13 @@ def _library_calls(facts: Facts) -> Iterator[tuple[Call, str, bool, Fix | None]]
 def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: list[Use]) -> _Results:
     context = call.context
     link = _rescued_link(call) if _is_rescued(call) else site_link(call.module.path, (call.node.start, call.node.end))
-    is_error = is_certain and context.is_certain
     yield finding(
         call,
         message,
-        evidence=[context.trail],
-        is_certain=is_error,
+        evidence=[context],
+        is_certain=is_certain,
         rests_on_guess=not context.is_certain,
-        fix=fix,
+        fix=_for_eager_runs(call, fix),
         advice=_BY_HAND,
         link=link,
     )
@@ -180,8 +187,8 @@ def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: l
                 use.fact,
                 f"this is a tensor, not a number, and so it {use.fault}",
                 at=use.where,
-                evidence=[origin],
-                is_certain=context.is_certain,
+                evidence=[origin, context],
+                edited=call,
                 is_silent=use.is_silent,
                 fix=Fix("use the tensor form", use.repair, generality=use.generality) if use.repair else None,
                 advice=_BY_HAND,
@@ -189,6 +196,23 @@ def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: l
             )
         elif use.repair and not use.is_silent:
             yield Companion(link, use.repair, generality=use.generality)
+
+
+def _for_eager_runs(call: Call, fix: Fix | None) -> Fix | None:
+    """Eagerly the call gives a tensor too once it is fixed. That will do, unless code counts on what it gave before."""
+    if fix is None or call.syntax is None:
+        return fix
+    reads = (it for it in call.frame.run.facts.of(AttributeRead) if it.frame is call.frame)
+    if any(is_really_symbolic(it.base) and it.name in _ARRAY_MEMBERS for it in reads):
+        return None
+    handed_on = [call.frame.result or UNKNOWN, *(it.value for it in call.frame.run.facts.of(AttributeWrite))]
+    if any(tensor.stands_for is call for tensor in tensors_in(*handed_on)):
+        return fix
+    function = call.syntax.function
+    operands = [(it.node.value, it.value) for it in call.arguments if it.node and tensors_in(it.value)]
+    if call.method and type(function) is nodes.Attribute:
+        operands = [(function.base, call.receiver)]
+    return replace(fix, needs=same_sort("the operand", *operands))
 
 
 def _as_tensor(call: Call, tensor: Tensor) -> Fix | None:
@@ -265,10 +289,14 @@ def _ranges(facts: Facts) -> _Results:
             call,
             "range() cannot take a symbolic tensor "
             + ("outside a for statement" if context.autograph else "without AutoGraph"),
-            evidence=[context.trail],
-            is_certain=is_sure and context.is_certain,
+            evidence=[context],
+            is_certain=is_sure,
             rests_on_guess=not context.is_certain,
-            fix=with_autograph(call) if is_loop and _can_be_graph_loop(facts, call, is_sure) else None,
+            fix=with_autograph(
+                call, (call.node_of(len(call.positional) > 1), call.value(len(call.positional) > 1) or UNKNOWN)
+            )
+            if is_loop and _can_be_graph_loop(facts, call, is_sure)
+            else None,
             advice="use a static size such as x.shape[1], or tf.map_fn, or a for statement in a tf.function",
         )
 

@@ -42,13 +42,14 @@ from tfmigrate.analysis.domain.facts import Facts, PythonUse
 from tfmigrate.analysis.domain.values import Tensor
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.fixes.fix import Edit, Fix, Generality, same_sort
 from tfmigrate.fixes.text import has_comment, next_code, next_token, source
 from tfmigrate.lint.findings import Finding, finding
-from tfmigrate.lint.registry import rule
+from tfmigrate.lint.registry import OperatorNotAllowedInGraphError, rule
 from tfmigrate.syntax import nodes
 
-from ..shared.graph_code import is_really_symbolic, with_autograph
+from ..shared.graph_code import is_really_symbolic
+from ._autograph import with_autograph
 
 _CONVERTED = ("if", "while", "for", "ifexp", "logic")
 _VERBS = {"for": "iterated", "comprehension": "iterated", "unpack": "unpacked"}
@@ -58,6 +59,7 @@ _VERBS = {"for": "iterated", "comprehension": "iterated", "unpack": "unpacked"}
     "TFM204",
     "tensor-in-python-flow",
     keras=(2, 3),
+    raises=[OperatorNotAllowedInGraphError, NotImplementedError],
     errors=[r"[Uu]sing a (symbolic )?`tf.Tensor` as a Python `bool`", r"[Ii]terating over (a symbolic )?`tf.Tensor`"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -74,8 +76,9 @@ def check(facts: Facts) -> Iterator[Finding]:
         yield finding(
             use,
             f"a symbolic tensor cannot be {_VERBS.get(use.how, 'used as a bool')}{condition}",
-            evidence=[context.trail],
-            is_certain=context.is_certain,
+            evidence=[context],
+            # An assertion on one of several paths states what holds on that path, which the tensor may never take.
+            is_certain=use.how != "assert" or not context.is_conditional,
             fix=_fix(use, tensor),
             advice="use tf.map_fn or tf.while_loop"
             if use.how in _VERBS
@@ -89,10 +92,16 @@ def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
         opening = edits.replace_between(
             module, statement.start, next_code(module, statement.start + len("assert")), f"{TF}.debugging.Assert("
         )
-        if len(statement.values) == 1:
-            return Fix("use tf.debugging.Assert", (opening, edits.insert(module, statement.end, ", [])")))
-        message = nodes.Node(next_code(module, next_token(module, ",", statement.values[0].end).end), statement.end)
-        return Fix("use tf.debugging.Assert", (opening, *edits.surround(module, message, "[", "])")))
+        closing: tuple[Edit, ...] = (edits.insert(module, statement.end, ", [])"),)
+        if len(statement.values) > 1:
+            start = next_code(module, next_token(module, ",", statement.values[0].end).end)
+            closing = edits.surround(module, nodes.Node(start, statement.end), "[", "])")
+        is_caught = any("AssertionError" in it.index.words() for it in (module, use.frame.run.root))
+        caveat = "it raises an InvalidArgumentError, which an `except AssertionError` does not catch"
+        needs = same_sort("the condition", (use.node, tensor))
+        return Fix(
+            "use tf.debugging.Assert", (opening, *closing), caveat if is_caught else None, is_caught, needs=needs
+        )
     if use.how in ("unpack", "comprehension"):
         is_source = (
             not (type(statement) is nodes.Loop and use.node is statement.target) and type(use.node) is not nodes.Display
@@ -104,10 +113,11 @@ def _fix(use: PythonUse, tensor: Tensor) -> Fix | None:
             "split it with tf.unstack",
             edits.surround(module, use.node, f"{TF}.unstack(", f"{count})"),
             generality=Generality.WIDE if count else Generality.NARROW,
+            needs=same_sort("it", (use.node, tensor)),
         )
     if use.how == "filter":
         return None
-    return _with_cond(use) or with_autograph(use)
+    return _with_cond(use) or with_autograph(use, (use.node, tensor))
 
 
 def _with_cond(use: PythonUse) -> Fix | None:
@@ -129,6 +139,5 @@ def _with_cond(use: PythonUse) -> Fix | None:
     if type(outer.body) is nodes.Literal or type(outer.orelse) is nodes.Literal:
         return None  # a Python number would not take the other side's dtype
     test, body, orelse = (source(use.module, part) for part in parts)
-    return Fix(
-        "use tf.cond", (edits.replace(use.module, outer, f"{TF}.cond({test}, lambda: {body}, lambda: {orelse})"),)
-    )
+    change = edits.replace(use.module, outer, f"{TF}.cond({test}, lambda: {body}, lambda: {orelse})")
+    return Fix("use tf.cond", (change,), needs=same_sort("the condition", (use.node, use.value)))

@@ -41,13 +41,14 @@ from tfmigrate.fixes.text import has_comment, source
 from tfmigrate.knowledge import numpy_functions
 from tfmigrate.lint.findings import Companion, Finding, finding, site_link
 from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ._number_uses import uses_by_origin
 
 
 @rule("TFM207", "traced-python-random", keras=(2, 3))
 def check(facts: Facts) -> Iterator[Finding | Companion]:
-    draws = [call for call in facts.draws if not _is_seed(facts, call)]
+    draws = [call for call in facts.draws if not _is_seed(facts, call) and not _is_kept(call)]
     uses = uses_by_origin(facts) if draws else {}
     for call in draws:
         link = site_link(call.module.path, (call.node.start, call.node.end))
@@ -56,8 +57,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         yield finding(
             call,
             "this is drawn once, when the function is traced, and then never changes",
-            evidence=[call.context.trail],
-            is_certain=call.context.is_certain,
+            evidence=[call.context],
             is_silent=True,
             fix=Fix("draw it with tf.random", (edits.replace(call.module, call.node, text),), caveat) if text else None,
             advice="draw it with tf.random, or outside the function if one draw is meant",
@@ -71,6 +71,20 @@ def _is_seed(facts: Facts, draw: Call) -> bool:
     """A seed for a TensorFlow op is meant to be drawn once."""
     seeds = (call.value(None, "seed") for call in facts.of(Call) if call.context.is_graph)
     return any(getattr(seed, "stands_for", None) is draw for seed in seeds)
+
+
+def _is_kept(draw: Call) -> bool:
+    """A draw that is stored for later calls, on the path where nothing is stored yet, is meant to happen once."""
+    targets = getattr(draw.statement, "targets", ())
+    stored = {nodes.outline(getattr(it, "base", it) if type(it) is nodes.Subscript else it) for it in targets}
+    names = {it.name for it in targets if type(it) is nodes.Attribute}
+    tests = [test for test, _ in draw.module.index.conditions(draw.statement)]
+    is_lasting = any(type(it) is not nodes.Name or it.id in draw.module.tree.reassigned for it in targets)
+    return is_lasting and any(
+        nodes.outline(part) in stored or getattr(part, "value", None) in names or getattr(part, "name", "") == "built"
+        for test in tests
+        for part in nodes.walk(test)
+    )
 
 
 def _tensorflow_form(call: Call) -> str | None:

@@ -43,7 +43,7 @@ from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix
 from tfmigrate.fixes.text import is_one_line
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
@@ -58,6 +58,7 @@ _UPDATES = {"assign_add": "+", "assign_sub": "-"}
     "TFM206",
     "variable-per-trace",
     keras=(2, 3),
+    raises=[ValueError],
     errors=["tf.function only supports singleton tf.Variables", "tried to create variables on non-first call"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -75,8 +76,8 @@ def _finding(call: Call, what: str, fix: Fix | None) -> Finding:
     return finding(
         call,
         f"{what} is created on every trace, which TensorFlow refuses",
-        evidence=[call.context.trail],
-        is_certain=call.context.is_certain and call.context.tracing is not None,
+        evidence=[call.context],
+        is_certain=call.context.tracing is not None,
         rests_on_guess=not call.context.is_certain,
         fix=fix,
         advice="create it once, outside the traced function",
@@ -148,7 +149,7 @@ def _as_tensor(facts: Facts, call: Call) -> Fix | None:
             )
         ):
             return None
-    return Fix("make it a plain tensor", tuple(changes))
+    return Fix("make it a plain tensor", tuple(changes), needs=ANY_VALUE)
 
 
 def _update(call: Call, name: str, method: nodes.Attribute, outer: list[nodes.Node]) -> list[Edit] | None:
@@ -171,4 +172,4 @@ def _update(call: Call, name: str, method: nodes.Attribute, outer: list[nodes.No
             edits.replace_between(module, update.start, operand.start, opening),
             edits.replace_between(module, operand.end, update.end, ""),
         ]
-    return [edits.replace(module, method, opening)]
+    return [edits.replace(module, method, opening), *edits.without_trailing_comma(module, update)]

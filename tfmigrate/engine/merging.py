@@ -9,7 +9,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from tfmigrate.engine.records import Unit, short_key
-from tfmigrate.fixes.fix import Edit
+from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint.findings import Companion, Finding, site_link
 
 
@@ -48,14 +48,16 @@ def _decided_functions(units: Sequence[Unit]) -> set[int]:
 
 
 def _best(findings: list[Finding]) -> Finding:
-    best = min(findings, key=lambda it: (not it.is_error, len(it.evidence), it.evidence, it.message, it.advice))
+    best = min(
+        findings, key=lambda it: (-it.certainty, it.site.start, len(it.evidence), it.evidence, it.message, it.advice)
+    )
     # What is only supposed does not overrule what is proven.
     fixes = [finding.fix for finding in findings if finding.is_error == best.is_error or not finding.supposed_for]
     if None in fixes:
         return replace(best, fix=None, advice=min(it.advice for it in findings if not it.fix))
     ranked = sorted(
         {fix for fix in fixes if fix},
-        key=lambda fix: (-fix.generality, fix.edits, not fix.is_unsafe, fix.caveat or "", fix.title),
+        key=lambda fix: (-fix.generality, fix.edits, not fix.is_unsafe, fix.caveat or "", repr(fix.needs)),
     )
     if any(fix.generality == ranked[0].generality and fix.edits != ranked[0].edits for fix in ranked):
         return without_fix(best, "the line runs in several ways, which need different fixes")
@@ -71,10 +73,15 @@ def _completed(finding: Finding, companions: set[Companion], targets: Collection
     by_places: dict[object, tuple[Edit, ...]] = {}
     for companion in sorted(companions, key=lambda it: (-it.generality, it.edits)):
         by_places.setdefault(frozenset(edit.place for edit in companion.edits or ()), companion.edits or ())
-    fix = replace(finding.fix, edits=tuple(dict.fromkeys(chain(finding.fix.edits, *by_places.values()))))
+    fix = _with_edits(finding.fix, tuple(chain(*by_places.values())))
     if any(edit.path not in targets for edit in fix.edits):
         return without_fix(finding, "it also needs an edit in a file that was not given")
     return replace(finding, fix=fix)
+
+
+def _with_edits(fix: Fix, added: tuple[Edit, ...]) -> Fix:
+    otherwise = fix.otherwise and _with_edits(fix.otherwise, added)
+    return replace(fix, edits=tuple(dict.fromkeys(fix.edits + added)), otherwise=otherwise)
 
 
 def without_fix(finding: Finding, reason: str) -> Finding:

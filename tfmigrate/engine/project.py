@@ -17,11 +17,13 @@ from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.engine import merging, workers
 from tfmigrate.engine.cache import Cache
 from tfmigrate.engine.diagnostics import Report, diagnose
+from tfmigrate.engine.native import KERAS3_ONLY, native_files
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.records import Index, Survey, Unit, digest
+from tfmigrate.engine.safety import Judge
 from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
 from tfmigrate.fixes.copies import copy_at
-from tfmigrate.lint.findings import Step
+from tfmigrate.lint.findings import Finding, Step
 from tfmigrate.lint.registry import all_rules
 from tfmigrate.lint.results import CheckResult
 from tfmigrate.source.file import SourceFile, load, read
@@ -53,6 +55,7 @@ class Project:
         self._units: list[tuple[str, Unit]] = []
         self._stored: dict[str, list[Unit]] = {}
         self._renewed: set[str] = set()
+        self._native: set[str] | None = None
         for path in dict.fromkeys([*request.targets, *request.context]):
             source = self._load(path)
             if copy_at(source):
@@ -101,6 +104,8 @@ class Project:
         groups = {layout.group_of(path) for path in self.targets & relevant}
         neighbours = [path for path in relevant if layout.group_of(path) in groups]
         near = layout.with_importers([*self.targets, *neighbours]) & relevant
+        # What a target imports may show that it was written for Keras 3.
+        near |= {path for path in layout.with_imported(near) & relevant if surveys[path].may_need_keras3}
         self._analyse(near)
         # A save path's load may be in any file.
         if near != relevant and any(
@@ -109,8 +114,19 @@ class Project:
             self._analyse(relevant)
         if self._is_index_stale and not self._edited:
             self._save_index()
-        findings = merging.merge([unit for _, unit in self._units], self.targets)
-        return diagnose(findings, self.sources, self.request.keep)
+        return diagnose(self._judged(dict(self._units)), self.sources, self.request.keep)
+
+    def _judged(self, units: Mapping[str, Unit]) -> list[Finding]:
+        layout, surveys = self.library.layout, self._index.surveys
+        if self._native is None:  # as the files were found, since a fix may bring in keras.ops
+            self._native = native_files(units, layout)
+        unread = [path for path in self.sources if surveys[path].error or path in (*self._unreadable, *self._crashes)]
+        findings = [
+            it
+            for it in merging.merge(list(units.values()), self.targets)
+            if it.path not in self._native or not all_rules()[it.code].restores_keras2
+        ]
+        return Judge(units, layout, unread, self._native).decide(findings)
 
     def result(self, reports: Sequence[Report]) -> CheckResult:
         layout, surveys = self.library.layout, self._index.surveys
@@ -138,7 +154,10 @@ class Project:
         if survey is None or survey.digest != content:
             code = without_prose(code)
             is_relevant = "tensorflow" in code or "keras" in code
-            survey = Survey(content, scan_imports(code), is_relevant, bool(_SELECTS_KERAS2.search(code)))
+            may_need_keras3 = "keras" in code and any(name in code for name in KERAS3_ONLY)
+            survey = Survey(
+                content, scan_imports(code), is_relevant, may_need_keras3, bool(_SELECTS_KERAS2.search(code))
+            )
             self._index.surveys[path], self._is_index_stale = survey, True
         return survey
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from enum import IntEnum
 from hashlib import blake2b
 
 from msgspec import Struct
 
-from tfmigrate.lint.findings import Companion, Finding, Step
+from tfmigrate.fixes.fix import Need
+from tfmigrate.lint.findings import Companion, Finding, Site, Step
 
 
 def digest(data: bytes) -> bytes:
@@ -17,12 +19,39 @@ def short_key(text: str) -> int:
     return int.from_bytes(digest(text.encode(errors="surrogatepass"))[:7], "big") if text else 0
 
 
+def claim(code: str, site: Site, need: Need) -> int:
+    """A key for the statement that a rule's need holds at a site."""
+    return short_key(repr((code, site, need.operands)))
+
+
+class Keras3Use(IntEnum):
+    NONE = 0
+    IN_FUNCTION = 1
+    ON_IMPORT = 2
+
+
+class Reach(Struct, array_like=True):
+    """What an analysis ran, for judging fixes. Functions go by `short_key`, and a module's body is the entry 0."""
+
+    statements: dict[str, bytes]
+    """By file: the offsets of the statements that each entry ran, encoded, since few are ever needed."""
+    met: list[tuple[int, int]]
+    """Each `claim`, with an entry in all of whose runs it holds."""
+    entries: dict[int, list[int]]
+    """Each entry, with what a call of it that was not read would be noted under."""
+    called: list[int]
+    unread: list[int]
+    assigned: frozenset[str]
+    """The attributes that the root changes."""
+
+
 class Survey(Struct, array_like=True):
     """What is known of a file's text without analysing it."""
 
     digest: bytes
     imports: tuple[str, ...]
     mentions_tensorflow: bool
+    may_need_keras3: bool
     selects_keras2: bool
     is_checked: bool = False
     """Its syntax was checked."""
@@ -48,6 +77,9 @@ class Unit(Struct, array_like=True):
     settled: list[int]
     given_keras_tensors: list[int]
     """Functions, by `short_key`."""
+    reach: Reach
+    keras3_use: Keras3Use
+    probes_version: bool
     notices: list[tuple[str, str]]
     crashes: list[str]
 

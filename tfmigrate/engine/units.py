@@ -15,9 +15,13 @@ from tfmigrate.analysis.domain.values import Trail
 from tfmigrate.base.errors import SourceError
 from tfmigrate.engine import workers
 from tfmigrate.engine.cache import Cache
+from tfmigrate.engine.native import keras3_use
+from tfmigrate.engine.reach import reach_of
 from tfmigrate.engine.records import Unit, short_key
 from tfmigrate.fixes.bundle import bundle, has_piece
 from tfmigrate.lint.findings import Companion, Finding, Step, steps
+from tfmigrate.lint.guards import Guard
+from tfmigrate.lint.registry import Rule, all_rules
 from tfmigrate.source.layout import Layout
 from tfmigrate.syntax import nodes
 
@@ -106,33 +110,44 @@ class Library(Struct):
         return analyse(self, root, {key: _as_trail(evidence) for key, evidence in known.items()}, watch)
 
     def analyse(self, path: str) -> Unit:
-        from tfmigrate.lint.guards import Guard
-        from tfmigrate.lint.registry import all_rules
 
         self._read = {}
         run, known = self.run(path), self.known_keys.get(self.layout.group_of(path), {})
-        found: dict[Finding | Companion, None] = {}
+        found: list[Finding | Companion] = []
         crashes = []
         facts = {guard: run.facts if guard is Guard.NONE else run.facts.without(guard.covers) for guard in Guard}
         for rule in all_rules().values():
             if self.keras_version in rule.keras:
                 try:
-                    found.update({replace(item, code=rule.code): None for item in rule.check(facts[rule.guard])})
+                    found += [replace(it, code=rule.code) for it in rule.check(facts[rule.guard]) if _counts(it, rule)]
                 except Exception as error:
                     crashes.append(f"rule {rule.code} failed on this file ({workers.describe(error)})")
+        findings = [item for item in found if type(item) is Finding]
         return Unit(
             self.context,
             self._read,
             frozenset(run.asked_keys),
             {key: known[key] for key in run.asked_keys if key in known},
             {key: tuple(steps(trail)) for key, trail in run.published_keys.items()},
-            [item for item in found if type(item) is Finding],
-            [item for item in found if type(item) is Companion],
+            list(dict.fromkeys(replace(item, occasion=None) for item in findings)),
+            list(dict.fromkeys(item for item in found if type(item) is Companion)),
             list(map(short_key, run.settled)),
             list(map(short_key, run.given_keras_tensors)),
+            reach_of(run, findings),
+            keras3_use(run.root.index),
+            run.probes_version,
             list(dict.fromkeys((place[0], reason) for place, reason in run.notices.items())),
             crashes,
         )
+
+
+def _counts(item: Finding | Companion, rule: Rule) -> bool:
+    """False where the code tests for what is missing, or expects the error. No handler notices a silent change."""
+    occasion = item.occasion if type(item) is Finding else None
+    if type(item) is not Finding or occasion is None:
+        return True
+    is_answered = not item.is_silent and bool(occasion.caught & rule.raises)
+    return not is_answered and not (occasion.is_probed and rule.guard is Guard.API)
 
 
 @cache

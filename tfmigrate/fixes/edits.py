@@ -196,6 +196,11 @@ def unwrap(module: Module, call: nodes.Call, inner: nodes.Expression) -> tuple[E
         return Edit(module.path, call.start, inner.start, ""), Edit(module.path, inner.end, call.end, "")
     argument = next(argument for argument in call.arguments if argument.value is inner)
     others = remove_arguments(module, call, [other for other in call.arguments if other is not argument])
-    comma = re.compile(r"\s*,").match(module.code, argument.end) if argument is call.arguments[-1] else None
     edits = [Edit(module.path, call.start, call.opening, ""), *others, *drop_keyword(module, argument)]
-    return (*edits, *([Edit(module.path, comma.end() - 1, comma.end(), "")] if comma else []))
+    return (*edits, *(without_trailing_comma(module, call) if argument is call.arguments[-1] else ()))
+
+
+def without_trailing_comma(module: Module, call: nodes.Call) -> list[Edit]:
+    """For parentheses that are to hold one expression, which a comma would make a tuple."""
+    after = next_code(module, call.arguments[-1].end)
+    return [Edit(module.path, after, after + 1, "")] if module.code[after] == "," else []

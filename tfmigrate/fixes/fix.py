@@ -7,6 +7,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from tfmigrate.analysis.domain.values import Const, Items, Python, Tensor, Value, constant
+
 
 class Extent(Protocol):
     @property
@@ -48,7 +50,40 @@ class Generality(IntEnum):
     WIDEST = 3
 
 
+class Need(Struct, frozen=True, array_like=True):
+    """What must hold wherever a fix's place is reached. A run that shows the same fault meets any need."""
+
+    assumption: str
+    """Completes "It assumes that"."""
+    operands: tuple[tuple[int, int, str], ...] = ()
+    """Expressions by span, each with the sort of value that will do as well."""
+
+
+ANY_VALUE = Need("")
+ANY_SETTING = "*"
+"""Among the attributes that a fix freezes: any attribute of a layer that it calls."""
+SAME_FAULT = Need("every run of this line is like those that show the fault")
+
+
+def sort_of(value: Value) -> str:
+    """Coarse enough that a graph and an eager run of the same code agree; "" for what is not known."""
+    if type(value) is Tensor:
+        return "" if value.is_likely else "a tensor" if value.layout == "dense" else f"a {value.layout} tensor"
+    if type(value) is Const or type(value) is Python:
+        name = value.type if type(value) is Python else type(constant(value)).__name__
+        return "a number" if name in ("int", "float") else f"a {name}"
+    return f"a {value.kind}" if type(value) is Items else ""
+
+
+def same_sort(what: str, *operands: tuple[Extent, Value]) -> Need:
+    """The need that these expressions have values of the sorts that they have here."""
+    sorts = tuple((node.start, node.end, sort_of(value)) for node, value in operands)
+    return Need(f"{what} is always {sorts[0][2]}", sorts) if sorts and all(it[2] for it in sorts) else SAME_FAULT
+
+
 class Fix(Struct, frozen=True, array_like=True):
+    """The engine decides whether it is safe. A rule can only say that it is not."""
+
     title: str
     edits: tuple[Edit, ...]
     caveat: str | None = None
@@ -56,3 +91,8 @@ class Fix(Struct, frozen=True, array_like=True):
     is_unsafe: bool = False
     generality: Generality = Generality.NARROW
     """Where the same line runs in several ways and they ask for different fixes, the most general one is taken."""
+    needs: Need = SAME_FAULT
+    freezes: frozenset[str] = frozenset()
+    """Attributes whose values it fixes for good, so that no code may assign them."""
+    otherwise: Fix | None = None
+    """A fix that needs less, for where the needs of this one are not met."""

@@ -180,6 +180,7 @@ class KerasArguments(Row):
     defaults: dict[str, dict[str, tuple[int, str]]]
     weights: dict[str, str]
     attributes: dict[str, dict[str, str]]
+    members: dict[str, Words]
 
 
 @cache

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tfmigrate.analysis.domain.facts import Fact
-from tfmigrate.analysis.domain.values import IN_GRAPH, Trail
-from tfmigrate.fixes.fix import Edit, Extent, Fix, Generality
+from tfmigrate.analysis.domain.certainty import Certainty, certainty_of, trail_of
+from tfmigrate.analysis.domain.facts import Call, ClassDefinition, Fact, SymbolUse
+from tfmigrate.analysis.domain.state import Context
+from tfmigrate.analysis.domain.values import IN_GRAPH, Trail, Value
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Extent, Fix, Generality
+from tfmigrate.lint import probes
 from tfmigrate.syntax import nodes
 
 _MOST_STEPS = 6
@@ -20,12 +24,30 @@ class Step(Struct, frozen=True, array_like=True, order=True):
     note: str
 
 
+class Site(Struct, frozen=True, array_like=True):
+    """The code whose other runs a fix must suit."""
+
+    path: str
+    start: int
+    end: int
+    statement: int
+
+
+class Occasion(Struct, frozen=True, array_like=True):
+    """The run of a site that showed a fault. It means something only within its analysis, and is not kept."""
+
+    fact: int
+    entry: str
+    caught: frozenset[str]
+    is_probed: bool
+
+
 class Finding(Struct, frozen=True, array_like=True):
     path: str
     span: tuple[int, int]
     statement: tuple[int, int]
     message: str
-    is_error: bool
+    certainty: Certainty
     is_silent: bool
     evidence: tuple[Step, ...]
     fix: Fix | None
@@ -33,7 +55,13 @@ class Finding(Struct, frozen=True, array_like=True):
     link: str | None
     supposed_for: str
     """The function whose callers were guessed at. If real ones turn up, they decide instead."""
+    site: Site
+    occasion: Occasion | None
     code: str = ""
+
+    @property
+    def is_error(self) -> bool:
+        return self.certainty >= Certainty.OBSERVED
 
 
 class Companion(Struct, frozen=True, array_like=True):
@@ -51,33 +79,44 @@ def finding(
     message: str,
     *,
     at: Extent | None = None,
-    evidence: Iterable[Trail | None] = (),
+    evidence: Sequence[Context | Value | Trail | None] = (),
     is_certain: bool = True,
     is_silent: bool = False,
     fix: Fix | None = None,
+    edited: Fact | None = None,
     advice: str = "",
     link: str | None = None,
     rests_on_guess: bool | None = None,
 ) -> Finding:
     """A finding at a fact's node. `advice` says what to do by hand when there is no fix, or it cannot be applied.
 
-    Findings with the same `link` are fixed together or not at all. An uncertain finding is a warning, and by default
-    `rests_on_guess`: it is dropped if the function that it was found from turns out to have callers that decide.
+    `evidence` is what the fault rests on. The finding is as certain as the weakest of that, unless `is_certain` lowers
+    it. An uncertain finding is a warning, and by default `rests_on_guess`: it is dropped if the function that it was
+    found from turns out to have callers that decide. `edited` is the code that the fix changes, if that is not the
+    fact. Findings with the same `link` are fixed together or not at all.
     """
-    where, statement = at or fact.node, fact.statement
-    is_guess = not is_certain if rests_on_guess is None else rests_on_guess
+    where, statement, edited = at or fact.node, fact.statement, edited or fact
+    receivers = [fact.receiver] if type(fact) is Call and fact.method else []
+    certainty = min(
+        [Certainty.PROVEN if is_certain else Certainty.GUESSED, *map(certainty_of, [*evidence, *receivers])]
+    )
+    is_guess = certainty <= Certainty.GUESSED if rests_on_guess is None else rests_on_guess
+    if fix and type(fact) in (SymbolUse, ClassDefinition):  # no value has a part in these
+        fix = replace(fix, needs=ANY_VALUE)
     return Finding(
         fact.module.path,
         (where.start, where.end),
         (statement.start, statement.header_end if isinstance(statement, nodes.Block) else statement.end),
         message,
-        is_certain,
+        certainty,
         is_silent,
-        tuple(dict.fromkeys(step for trail in evidence for step in steps(trail))),
+        tuple(dict.fromkeys(step for part in evidence for step in steps(trail_of(part)))),
         fix,
         advice,
         link,
         fact.entry.key + IN_GRAPH * fact.context.is_graph if is_guess and fact.entry else "",
+        Site(edited.module.path, edited.node.start, edited.node.end, edited.statement.start),
+        Occasion(id(edited), edited.entry.key if edited.entry else "", fact.context.caught, probes.is_probed(fact)),
     )
 
 

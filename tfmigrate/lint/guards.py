@@ -15,12 +15,10 @@ class Guard(Enum):
     NONE = "none"
     API = "API"
     """A fallback for another version's API, such as `except ImportError`, or the use of Keras 2 itself."""
-    VALUE_ERROR = "ValueError"
-    """A handler that takes another way when the line raises a ValueError."""
 
     def covers(self, fact: Fact) -> bool:
-        if self is not Guard.API:
-            return self is Guard.VALUE_ERROR and fact.context.survives_errors
+        if self is Guard.NONE:
+            return False
         subject = _subject(fact)
         if type(subject) is Symbol:
             # What other libraries do there, such as removing a file, still bears on a fix.

@@ -34,7 +34,7 @@ def methods(facts: Facts, *names: str, on: tuple[Role, ...]) -> Iterator[Call]:
 
 
 def model_methods(facts: Facts, *names: str) -> Iterator[Call]:
-    """As `methods`, and also on objects of unknown type in code that uses Keras 3. See `is_proven`."""
+    """As `methods`, and also on objects of unknown type in code that uses Keras 3."""
     for call in facts.method_calls(*names):
         if is_keras3(call.receiver, "model") or (type(call.receiver) is Unknown and _may_be_on_keras3(call)):
             yield call
@@ -43,10 +43,6 @@ def model_methods(facts: Facts, *names: str) -> Iterator[Call]:
 def _may_be_on_keras3(call: Call) -> bool:
     words = call.module.index.words() | call.frame.run.root.index.words()
     return not call.module.on_keras2 and "tf_keras" not in words and any("keras" in word for word in words)
-
-
-def is_proven(call: Call) -> bool:
-    return type(call.receiver) is not Unknown
 
 
 def functions(facts: Facts, *prefixes: str) -> Iterator[tuple[str, Call]]:
@@ -62,26 +58,8 @@ def reads(facts: Facts, *names: str) -> Iterator[tuple[AttributeRead, nodes.Attr
     """Where one of these attributes of a Keras 3 object is read."""
     for read in facts.of(AttributeRead):
         if read.name in names and type(read.base) is Instance and type(read.node) is nodes.Attribute:
-            if is_keras3(read.base, read.base.role) and not _is_probed(read, read.node):
+            if is_keras3(read.base, read.base.role):
                 yield read, read.node, read.base
-
-
-def _is_probed(read: AttributeRead, node: nodes.Attribute) -> bool:
-    """Whether the code first tests for the attribute, or that an object which is only known as a layer is a model."""
-    index = read.module.index
-    tests = [
-        choice.test
-        for outer in index.around(node)
-        for choice in (outer.branches if type(outer) is nodes.If else (outer,))
-        if isinstance(choice, nodes.Branch | nodes.Conditional) and choice.start <= node.start
-    ]
-    for probe in (call for test in tests for call in index.calls("hasattr", "isinstance", within=test)):
-        if len(probe.arguments) == 2 and nodes.outline(probe.arguments[0].value) == nodes.outline(node.base):
-            asked = probe.arguments[1]
-            is_model = any(word.endswith(("Model", "Sequential")) for word in index.words(asked))
-            if read.name in index.strings(asked).values() or (is_model and is_keras3(read.base, "layer")):
-                return True
-    return False
 
 
 def subclasses(facts: Facts, *roles: Role) -> Iterator[ClassDefinition]:

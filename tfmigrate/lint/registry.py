@@ -31,6 +31,10 @@ class Rule(Struct, frozen=True):
     keras: tuple[int, ...]
     """The major versions of Keras on which the fault occurs."""
     guard: Guard
+    raises: frozenset[str]
+    """The exceptions that the fault may raise, and their base classes."""
+    restores_keras2: bool
+    """Nothing need fail: its fix only brings back what Keras 2 did, so code written for Keras 3 is exempt."""
 
     @property
     def summary(self) -> str:
@@ -41,11 +45,26 @@ class Rule(Struct, frozen=True):
         return 2 not in self.keras
 
 
+class OperatorNotAllowedInGraphError(TypeError):
+    """Stands for TensorFlow's class of this name."""
+
+
+class InaccessibleTensorError(ValueError):
+    """Stands for TensorFlow's class of this name."""
+
+
 _registered: dict[str, Rule] = {}
 
 
 def rule(
-    code: str, name: str, *, keras: tuple[int, ...], guard: Guard = Guard.NONE, errors: Sequence[str] = ()
+    code: str,
+    name: str,
+    *,
+    keras: tuple[int, ...],
+    guard: Guard = Guard.NONE,
+    raises: Sequence[type[Exception]] = (),
+    restores_keras2: bool = False,
+    errors: Sequence[str] = (),
 ) -> Callable[[Check], Check]:
     """Register the decorated function as a rule's check. It gets no fact that the guard covers."""
 
@@ -53,7 +72,8 @@ def rule(
         if taken := next((it for it in _registered.values() if it.code == code or it.name == name), None):
             raise ValueError(f"{code} {name} repeats {taken.code} {taken.name} of {taken.check.__module__}")
         documentation = (sys.modules[check.__module__].__doc__ or "").strip()
-        _registered[code] = Rule(code, name, documentation, tuple(errors), check, keras, guard)
+        raised = frozenset(base.__name__ for error in raises for base in error.__mro__)
+        _registered[code] = Rule(code, name, documentation, tuple(errors), check, keras, guard, raised, restores_keras2)
         return check
 
     return register

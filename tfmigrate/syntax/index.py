@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import TypeVar
 
 from tfmigrate.syntax import nodes
@@ -41,6 +42,15 @@ class Index:
                     return shared.test is not one and shared.test is not other
                 return type(shared) is nodes.If and nodes.Branch in (type(one), type(other))
         return False
+
+    def conditions(self, node: nodes.Node) -> Iterator[tuple[nodes.Node, bool]]:
+        """The tests in the node's function that came out a certain way wherever the node runs."""
+        around = self.around(node)
+        for outer, inner in zip(around, [node, *around], strict=False):
+            for test, holds in _tests_before(outer, inner):
+                yield from _parts_of(test, holds)
+            if type(outer) is nodes.Function:
+                break
 
     def parent(self, node: nodes.Node) -> nodes.Node:
         return next(iter(self.around(node)), self.tree)
@@ -176,3 +186,32 @@ def _statements_in(block: nodes.Node) -> Iterator[nodes.Node]:
             yield statement
             if isinstance(statement, nodes.Block):
                 yield from _statements_in(statement)
+
+
+def _tests_before(outer: nodes.Node, inner: nodes.Node) -> Iterator[tuple[nodes.Node, bool]]:
+    if isinstance(outer, nodes.Branch | nodes.Conditional) and inner is not outer.test:
+        yield outer.test, inner is not getattr(outer, "orelse", None)
+    elif type(outer) is nodes.If:
+        yield from ((it.test, False) for it in outer.branches if it.end <= inner.start)
+    elif type(outer) is nodes.Chain and outer.kind == "logical" and len(set(outer.operators)) == 1:
+        yield from ((it, outer.operators[0] == "and") for it in outer.operands if it.end <= inner.start)
+    elif type(outer) is nodes.Comprehension and inner in (outer.key, outer.value):
+        yield from ((test, True) for clause in outer.clauses for test in clause.conditions)
+    for block in (getattr(outer, field, ()) for field in ("body", "orelse", "final")):
+        for earlier in block[: block.index(inner)] if type(block) is tuple and inner in block else ():
+            if type(earlier) is nodes.If:
+                yield from ((it.test, False) for it in takewhile(lambda it: _leaves(it.body[-1]), earlier.branches))
+
+
+def _leaves(last: nodes.Statement) -> bool:
+    return type(last) is nodes.Return or (type(last) is nodes.Simple and last.keyword in ("raise", "continue", "break"))
+
+
+def _parts_of(test: nodes.Node, holds: bool) -> Iterator[tuple[nodes.Node, bool]]:
+    if type(test) is nodes.Unary and test.operator == "not":
+        yield from _parts_of(test.operand, not holds)
+    elif type(test) is nodes.Chain and set(test.operators) == {"and" if holds else "or"}:
+        for operand in test.operands:
+            yield from _parts_of(operand, holds)
+    else:
+        yield test, holds

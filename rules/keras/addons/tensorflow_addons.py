@@ -41,6 +41,7 @@ from ...shared import relocation
     "tensorflow-addons",
     keras=(3,),
     guard=Guard.API,
+    raises=[ModuleNotFoundError],
     errors=[r"No module named '(keras\.src\.engine|tensorflow_addons)'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -48,6 +48,7 @@ _IN_INPUT = {"batch_input_shape": "batch_shape", "input_shape": "shape", "batch_
     "batch-input-shape",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=[r"Unrecognized keyword arguments passed to \w+: \{'batch_(input_shape|size)'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

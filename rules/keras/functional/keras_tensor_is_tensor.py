@@ -33,7 +33,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import UNKNOWN, Kind, Symbol, Tensor, leaves, options
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 
@@ -54,10 +54,11 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(
                 call,
                 "tf.is_tensor is false for a KerasTensor in Keras 3",
-                evidence=[tensor.trail],
-                is_certain=not tensor.is_likely,
+                evidence=[tensor],
                 is_silent=True,
                 fix=Fix(
-                    "ask inside a layer", edits.surround(call.module, call.syntax.function, f"{edits.AS_LAYER}(", ")")
+                    "ask inside a layer",
+                    edits.surround(call.module, call.syntax.function, f"{edits.AS_LAYER}(", ")"),
+                    needs=ANY_VALUE,
                 ),
             )

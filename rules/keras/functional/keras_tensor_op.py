@@ -48,11 +48,10 @@ from tfmigrate.analysis.domain.values import (
     tensors_in,
 )
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix, Generality
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix, Generality
 from tfmigrate.fixes.text import has_comment, source
 from tfmigrate.knowledge import ops
 from tfmigrate.lint.findings import Finding, finding
-from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
@@ -64,7 +63,7 @@ _BY_HAND = "move this code into the call() of a keras.layers.Layer"
     "TFM101",
     "keras-tensor-op",
     keras=(3,),
-    guard=Guard.VALUE_ERROR,
+    raises=[ValueError],
     errors=["A KerasTensor cannot be used as input to a TensorFlow function"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -81,8 +80,8 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(
                 call,
                 f"{op} cannot take a KerasTensor in Keras 3" + ", and likely gets one" * tensor.is_likely,
-                evidence=[tensor.trail],
-                is_certain=not tensor.is_likely and is_named,
+                evidence=[tensor],
+                is_certain=is_named,
                 rests_on_guess=tensor.is_likely and not call.module.assumes_keras_tensors,
                 fix=None if is_captured else (facts.prefers_keras_ops and _with_keras_ops(call)) or _in_layer(call),
                 advice="pass the KerasTensor to the layer as an input" if is_captured else _BY_HAND,
@@ -107,6 +106,7 @@ def _in_layer(call: Call) -> Fix | None:
         "run the op inside a layer",
         edits.surround(call.module, callee, f"{edits.AS_LAYER}(", ")"),
         generality=Generality.WIDE,
+        needs=ANY_VALUE,
     )
 
 
@@ -165,6 +165,7 @@ def _with_keras_ops(call: Call) -> Fix | None:
             source(module, syntax.arguments[int(piece)].value) if index % 2 else piece
             for index, piece in enumerate(pieces)
         )
-        return Fix("use keras.ops", (edits.replace(module, syntax, text),))
+        return Fix("use keras.ops", (edits.replace(module, syntax, text),), otherwise=_in_layer(call))
     starts, ends = [syntax.start, *(node.end for node in kept)], [*(node.start for node in kept), syntax.end]
-    return Fix("use keras.ops", tuple(Edit(module.path, *gap) for gap in zip(starts, ends, pieces[::2], strict=True)))
+    changes = tuple(Edit(module.path, *gap) for gap in zip(starts, ends, pieces[::2], strict=True))
+    return Fix("use keras.ops", changes, otherwise=_in_layer(call))

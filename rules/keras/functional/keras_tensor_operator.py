@@ -48,10 +48,9 @@ from tfmigrate.analysis.domain.values import (
     tensors_in,
 )
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Fix, same_sort
 from tfmigrate.fixes.text import next_token, source
 from tfmigrate.lint.findings import Finding, finding
-from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
@@ -63,7 +62,7 @@ _BY_HAND = "compute this inside the call() of a keras.layers.Layer"
     "TFM102",
     "keras-tensor-operator",
     keras=(3,),
-    guard=Guard.VALUE_ERROR,
+    raises=[ValueError, NotImplementedError],
     errors=[
         "A KerasTensor is symbolic: it's a placeholder",
         "Unsupported key type for array slice",
@@ -91,9 +90,8 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(
                 use,
                 message,
-                evidence=[tensor.trail],
-                is_certain=not tensor.is_likely,
-                fix=Fix("unstack it inside a layer", unstacked),
+                evidence=[tensor],
+                fix=Fix("unstack it inside a layer", unstacked, needs=same_sort("it", (use.node, tensor))),
             )
 
 
@@ -120,8 +118,7 @@ def _operator(operation: Operation) -> Iterator[Finding]:
         operation,
         message,
         at=nodes.Node(operation.left.start, operation.right.end),
-        evidence=[tensor.trail, array.trail if array else None],
-        is_certain=not tensor.is_likely,
+        evidence=[tensor, array.trail if array else None],
         is_silent=message.startswith("=="),
         fix=_as_function(operation),
         advice=_BY_HAND,
@@ -164,11 +161,13 @@ def _as_function(operation: Operation) -> Fix | None:
             return None
         sign = next_token(module, operation.operator + "=", left.end)
         rewritten = edits.replace(module, sign, f"= {opening}{source(module, node.target)},")
-        return Fix(title, (rewritten, edits.insert(module, node.end, ")")))
+        return Fix(title, (rewritten, edits.insert(module, node.end, ")")), needs=ANY_VALUE)
     if type(node) is nodes.Chain and node.kind == "comparison" and len(node.operators) > 1:
         return None
     comma = edits.operator_to_comma(module, left, operation.operator, right)
-    return Fix(title, (edits.insert(module, left.start, opening), comma, edits.insert(module, right.end, ")")))
+    return Fix(
+        title, (edits.insert(module, left.start, opening), comma, edits.insert(module, right.end, ")")), needs=ANY_VALUE
+    )
 
 
 def _index(indexing: Indexing) -> Iterator[Finding]:
@@ -188,7 +187,8 @@ def _index(indexing: Indexing) -> Iterator[Finding]:
     yield finding(
         indexing,
         "a KerasTensor cannot be an index or slice bound in Keras 3",
-        evidence=[tensor.trail],
-        is_certain=not tensor.is_likely,
-        fix=Fix("index inside a layer", edits.surround(indexing.module, base, f"{edits.SLICEABLE}(", ")")),
+        evidence=[tensor],
+        fix=Fix(
+            "index inside a layer", edits.surround(indexing.module, base, f"{edits.SLICEABLE}(", ")"), needs=ANY_VALUE
+        ),
     )

@@ -32,7 +32,7 @@ from tfmigrate.analysis.domain.facts import Argument, Call, Fact, Facts, Operati
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import Function, Kind, Tensor, Value, keras_tensor_in, leaves, tensors_in
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -63,6 +63,7 @@ _MAKE_INTEGERS = (
     "lambda-over-integers",
     keras=(3,),
     guard=Guard.API,
+    raises=[NotImplementedError],
     errors=["could not automatically infer the shape of the Lambda's output"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -78,7 +79,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         dtypes = {tensor.dtype for tensor in tensors_in(call.first())}
         dtype = dtypes.pop() if len(dtypes) == 1 and not _has_unknown(call) else None
         if changes:
-            fix = Fix("cast the indices", tuple(dict.fromkeys(changes)))
+            fix = Fix("cast the indices", tuple(dict.fromkeys(changes)), needs=ANY_VALUE)
             yield finding(made, "Keras 3 traces this Lambda with floats, but it needs integers", fix=fix)
         elif dtype and made.syntax and _needs_own_dtype(facts, function, dtype):
             fix = Fix(f"trace it with {dtype}", (edits.add_argument(made.module, made.syntax, f'dtype="{dtype}"'),))

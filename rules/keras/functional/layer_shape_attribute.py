@@ -32,7 +32,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import AttributeRead, Facts
 from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix, Generality
+from tfmigrate.fixes.fix import Edit, Fix, Generality
 from tfmigrate.fixes.text import dot_of
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
@@ -48,6 +48,7 @@ _ONE_IN_ONE_OUT = re.compile(r"Dense$|Conv\w*\dD|Pool|Flatten|Reshape|Normalizat
     "layer-shape-attribute",
     keras=(3,),
     guard=Guard.API,
+    raises=[AttributeError],
     errors=["object has no attribute '(in|out)put_shape'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -59,14 +60,14 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _fix(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> Fix:
     module, end = read.module, read.name.removesuffix("_shape")
     title = f"use the shape of the layer's {end}"
+    changes: tuple[Edit, ...] = (
+        edits.insert(module, node.start, f"{edits.support(f'{end}_shape_of')}("),
+        edits.replace_between(module, dot_of(module, node), node.end, ")"),
+    )
+    for_any_layer = Fix(title, changes, generality=Generality.WIDE)
     if layer.cls or not _ONE_IN_ONE_OUT.search(queries.library_of(layer)):
-        name = f"{end}_shape_of"
-        changes = (
-            edits.insert(module, node.start, f"{edits.support(name)}("),
-            edits.replace_between(module, dot_of(module, node), node.end, ")"),
-        )
-        return Fix(title, changes, generality=Generality.WIDE)
-    change = edits.replace(module, queries.name_in(node), f"{end}.shape")
-    if (item := module.index.subscript_of(node)) and type(item.indices[0]) is nodes.Literal:
-        return Fix(title, (change,))
-    return Fix(title, (edits.insert(module, node.start, "tuple("), change, edits.insert(module, node.end, ")")))
+        return for_any_layer
+    changes = (edits.replace(module, queries.name_in(node), f"{end}.shape"),)
+    if not ((item := module.index.subscript_of(node)) and type(item.indices[0]) is nodes.Literal):
+        changes = (edits.insert(module, node.start, "tuple("), *changes, edits.insert(module, node.end, ")"))
+    return Fix(title, changes)

@@ -45,6 +45,7 @@ from tfmigrate.syntax import nodes
     "model-input-output",
     keras=(3,),
     guard=Guard.API,
+    raises=[AttributeError],
     errors=["has never been called and thus has no defined (in|out)put"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:

@@ -41,7 +41,14 @@ _SHAPES = {
 }
 
 
-@rule("TFM152", "scalar-shape", keras=(3,), guard=Guard.API, errors=[r"Cannot convert '\d+' to a shape"])
+@rule(
+    "TFM152",
+    "scalar-shape",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[ValueError],
+    errors=[r"Cannot convert '\d+' to a shape"],
+)
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     for name, call in queries.functions(facts, *_SHAPES):
         argument = call.argument(*_SHAPES[name]) if name in _SHAPES else None

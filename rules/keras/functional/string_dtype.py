@@ -31,7 +31,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import AttributeRead, Fact, Facts, Indexing, Operation
 from tfmigrate.analysis.domain.values import DType, Symbol, Table, Value, option, options
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Extent, Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Extent, Fix
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
@@ -48,6 +48,7 @@ _ONLY_ON_DTYPE = frozenset(
     "string-dtype",
     keras=(3,),
     guard=Guard.API,
+    raises=[AttributeError],
     errors=[r"'str' object has no attribute '(base_dtype|is_floating|is_integer|as_numpy_dtype)'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -88,8 +89,11 @@ def _report(fact: Fact, value: Value, where: Extent, fault: str, is_silent: bool
         yield finding(
             fact,
             f"this dtype is a string in Keras 3, which {fault}",
-            evidence=[dtype.trail],
-            is_certain=not dtype.is_likely,
+            evidence=[dtype],
             is_silent=is_silent,
-            fix=Fix("convert it with tf.as_dtype", edits.surround(fact.module, where, f"{edits.TF}.as_dtype(", ")")),
+            fix=Fix(
+                "convert it with tf.as_dtype",
+                edits.surround(fact.module, where, f"{edits.TF}.as_dtype(", ")"),
+                needs=ANY_VALUE,
+            ),
         )

@@ -35,6 +35,7 @@ from tfmigrate.lint.registry import rule
     "symbolic-loss-or-metric",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError, NotImplementedError],
     errors=[r"`add_loss\(\)` can only be called from inside", r"Layer `add_metric\(\)` method is deprecated"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -43,8 +44,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(
                 call,
                 "add_loss cannot take a KerasTensor in Keras 3",
-                evidence=[tensor.trail],
-                is_certain=not tensor.is_likely,
+                evidence=[tensor],
                 advice="call self.add_loss in the call() of a layer on the path to the model's output",
             )
     for call in queries.methods(facts, "add_metric", on=queries.LAYERS):

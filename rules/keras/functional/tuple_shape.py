@@ -34,7 +34,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import AttributeRead, Facts, Operation
 from tfmigrate.analysis.domain.values import Items, Kind, StaticShape, Tensor, Value, options
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import ANY_VALUE, SAME_FAULT, Edit, Fix
 from tfmigrate.fixes.text import has_comment, owner_of, source
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -54,6 +54,7 @@ _CONVERT = f"{edits.TF}.TensorShape("
     "tuple-shape",
     keras=(3,),
     guard=Guard.API,
+    raises=[AttributeError, TypeError],
     errors=[
         r"'tuple' object has no attribute '(as_list|rank|ndims|dims|num_elements|concatenate|is_\w+)'",
         r"'KerasTensor' object has no attribute '[gs]et_shape'",
@@ -73,7 +74,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         else:
             continue
         advice = "use .shape, or tf.ensure_shape inside a layer"
-        yield finding(read, message, evidence=[base.trail], is_certain=not base.is_likely, fix=fix, advice=advice)
+        yield finding(read, message, evidence=[base], fix=fix, advice=advice)
     for operation in facts.of(Operation):
         if operation.operator in ("==", "!=", "+") and type(operation.node) is not nodes.Call:
             yield from _with_list(operation)
@@ -87,6 +88,7 @@ def _shape_member(read: AttributeRead, node: nodes.Attribute) -> Fix:
     module, owner = read.module, owner_of(read.module, node)
     _, user, *_ = read.module.index.around(node)
     call = read.module.index.call_of(node)
+    converted = Fix("make it a TensorShape", edits.surround(module, owner, _CONVERT, ")"), needs=ANY_VALUE)
     is_unpacked = type(user) is nodes.Assign and all(type(target) is nodes.Display for target in user.targets)
     if (
         call
@@ -94,15 +96,17 @@ def _shape_member(read: AttributeRead, node: nodes.Attribute) -> Fix:
         and not has_comment(module, nodes.Node(owner.end, call.end))
         and (is_unpacked or _is_one_size(call, user))
     ):
-        return Fix("use the shape as it is", (edits.replace_between(module, owner.end, call.end, ""),))
+        return Fix("use the shape as it is", (edits.replace_between(module, owner.end, call.end, ""),), needs=ANY_VALUE)
     if not has_comment(module, nodes.Node(owner.end, (call or node).end)) and (
         read.name in ("rank", "ndims") or (read.name == "as_list" and call)
     ):
         function = "list" if call else "len"
         if function not in module.index.bound_names:
             closing = edits.replace_between(module, owner.end, (call or node).end, ")")
-            return Fix(f"use {function}()", (edits.insert(module, node.start, f"{function}("), closing))
-    return Fix("make it a TensorShape", edits.surround(module, owner, _CONVERT, ")"))
+            changes = (edits.insert(module, node.start, f"{function}("), closing)
+            # A TensorShape of unknown rank has the rank None, and no length.
+            return Fix(f"use {function}()", changes, needs=ANY_VALUE if call else SAME_FAULT, otherwise=converted)
+    return converted
 
 
 def _get_shape(read: AttributeRead, node: nodes.Attribute) -> Fix | None:
@@ -112,11 +116,12 @@ def _get_shape(read: AttributeRead, node: nodes.Attribute) -> Fix | None:
         return None
     renamed = edits.replace_between(module, node.end - len(node.name), call.end, "shape")
     if _is_one_size(call, user) or (type(user) is nodes.Attribute and user.name in ("as_list", "rank", "ndims")):
-        return Fix("use .shape", (renamed,))
+        return Fix("use .shape", (renamed,), needs=ANY_VALUE)
     # Where the shape goes from here, it may be needed as a TensorShape.
     return Fix(
         "use .shape",
         (edits.insert(module, node.start, _CONVERT), Edit(renamed.path, renamed.start, renamed.end, "shape)")),
+        needs=ANY_VALUE,
     )
 
 
@@ -130,7 +135,9 @@ def _set_shape(read: AttributeRead, node: nodes.Attribute) -> Fix | None:
         return None  # the caller's tensor would no longer get the shape
     text = f"{name} = {edits.AS_LAYER}({edits.TF}.ensure_shape)({name}, "
     return Fix(
-        "use tf.ensure_shape inside a layer", (edits.replace_between(read.module, call.start, call.opening + 1, text),)
+        "use tf.ensure_shape inside a layer",
+        (edits.replace_between(read.module, call.start, call.opening + 1, text),),
+        needs=ANY_VALUE,
     )
 
 
@@ -146,16 +153,17 @@ def _with_list(operation: Operation) -> Iterator[Finding]:
         is_sum = operation.operator == "+"
         is_target = type(operation.node) is nodes.AugmentedAssign and side is operation.left
         opening = _CONVERT if is_sum or "list" in operation.module.index.bound_names else "list("
+        # What is not written as a shape may be a list for another caller.
+        needs = ANY_VALUE if side.node and "shape" in operation.module.index.words(side.node) else SAME_FAULT
         if is_target:
-            fix = Fix("add a tuple", edits.surround(operation.module, other, "tuple(", ")"))
+            fix = Fix("add a tuple", edits.surround(operation.module, other, "tuple(", ")"), needs=ANY_VALUE)
         else:
-            fix = Fix("convert the shape first", edits.surround(operation.module, side, opening, ")"))
+            fix = Fix("convert the shape first", edits.surround(operation.module, side, opening, ")"), needs=needs)
         yield finding(
             operation,
             f"this shape is a tuple in Keras 3, which {'cannot be added to' if is_sum else 'never equals'} a list",
             at=nodes.Node(operation.left.start, operation.right.end),
-            evidence=[shape.trail],
-            is_certain=not shape.is_likely,
+            evidence=[shape],
             is_silent=not is_sum,
             fix=fix,
         )

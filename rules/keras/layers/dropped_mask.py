@@ -40,7 +40,7 @@ from tfmigrate.lint.registry import rule
 _WRAPPERS = ("keras.layers.Bidirectional", "keras.layers.TimeDistributed")
 
 
-@rule("TFM182", "dropped-mask", keras=(3,), guard=Guard.API)
+@rule("TFM182", "dropped-mask", keras=(3,), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
     if not any(facts.calls_to(*_WRAPPERS)):
         return

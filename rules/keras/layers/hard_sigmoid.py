@@ -3,7 +3,7 @@
 It was `0.2 * x + 0.5` and is now `x / 6 + 0.5`, both clipped to [0, 1], so trained weights silently give other results.
 It was also the default `recurrent_activation` of the `ConvLSTM` layers, which is now `sigmoid`.
 
-The fix imports the old function. Files that use `keras.ops` were written for Keras 3, and are not reported.
+The fix imports the old function. Code that was written for Keras 3 is not reported.
 
 ## Example
 
@@ -29,7 +29,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Fact, Facts, SymbolUse
-from tfmigrate.analysis.domain.naming import names_keras_ops
 from tfmigrate.analysis.domain.values import Const, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
@@ -46,7 +45,7 @@ _CHANGED = "hard_sigmoid has the slope 1/6 in Keras 3, where it had 0.2"
 _TAKE_ONE_FIRST = ("keras.layers.Activation", "keras.activations.get")
 
 
-@rule("TFM180", "hard-sigmoid", keras=(3,), guard=Guard.API)
+@rule("TFM180", "hard-sigmoid", keras=(3,), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.layers.", "keras.activations.get"):
         for index, argument in enumerate(call.arguments):
@@ -85,7 +84,6 @@ def _needs_name(index: Index) -> bool:
 
 
 def _reported(fact: Fact, message: str, at: nodes.Node, changes: list[Edit]) -> Iterator[Finding]:
-    if not names_keras_ops(fact.module.index.paths()):
-        fix = Fix("use Keras 2's function", tuple(changes)) if changes else None
-        advice = "pass a function that computes clip(0.2 * x + 0.5, 0, 1)"
-        yield finding(fact, message, at=at, is_silent=True, fix=fix, advice=advice)
+    fix = Fix("use Keras 2's function", tuple(changes)) if changes else None
+    advice = "pass a function that computes clip(0.2 * x + 0.5, 0, 1)"
+    yield finding(fact, message, at=at, is_silent=True, fix=fix, advice=advice)

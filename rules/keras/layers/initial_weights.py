@@ -47,6 +47,7 @@ _SWITCHES = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
     "initial-weights",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=[r"Unrecognized keyword arguments passed to \w+: \{'weights'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -29,7 +29,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import Class, Symbol
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.fixes.text import indentation, line_end, starts_line
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
@@ -40,7 +40,14 @@ from tfmigrate.syntax import nodes
 _MESSAGE = "a layer without call() no longer returns its input in Keras 3"
 
 
-@rule("TFM166", "missing-call", keras=(3,), guard=Guard.API, errors=["does not have a `call` method implemented"])
+@rule(
+    "TFM166",
+    "missing-call",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[NotImplementedError],
+    errors=["does not have a `call` method implemented"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in queries.layer_calls(facts):
         cls, made = layer.cls, layer.created
@@ -49,7 +56,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         evidence = [call.frame.trail(call.node, "it is called there")]
         if cls is None and made.syntax:
             change = edits.replace(made.module, made.syntax.function, f"{edits.KERAS}.layers.Identity")
-            fix = None if made.is_indirect else Fix("use Identity", (change,))
+            fix = None if made.is_indirect else Fix("use Identity", (change,), needs=ANY_VALUE)
             yield finding(made, _MESSAGE, evidence=evidence, fix=fix, advice="use keras.layers.Identity")
         elif cls and _lacks_call(cls) and "call" not in layer.store:
             yield finding(
@@ -82,5 +89,9 @@ def _with_call(cls: Class) -> Fix | None:
     step = indent[len(indentation(module, cls.node.start)) :]
     text = f"def call(self, inputs):\n{indent}{step}return inputs"
     if type(first) is nodes.Simple and first.keyword == "pass" and len(cls.node.body) == 1:
-        return Fix("add call()", (edits.replace(cls.module, first, text),))
-    return Fix("add call()", (edits.insert(cls.module, line_end(module, cls.node.end), f"\n\n{indent}{text}"),))
+        return Fix("add call()", (edits.replace(cls.module, first, text),), needs=ANY_VALUE)
+    return Fix(
+        "add call()",
+        (edits.insert(cls.module, line_end(module, cls.node.end), f"\n\n{indent}{text}"),),
+        needs=ANY_VALUE,
+    )

@@ -56,6 +56,7 @@ _TAKE_TRAINING = ("Dropout", "Noise", "BatchNormalization", "TimeDistributed", "
     "positional-call-argument",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=[
         "Only input tensors may be passed as positional arguments",
         r"call\(\) got multiple values for argument 'mask'",

@@ -49,6 +49,7 @@ from ...shared import signatures
     "positional-weight-name",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError, TypeError],
     errors=["`name` must be passed as a keyword argument", "got multiple values for argument 'shape'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -41,7 +41,7 @@ from msgspec.structs import replace
 from tfmigrate.analysis.domain.facts import Fact, Facts
 from tfmigrate.analysis.domain.values import Function, Trail
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -49,7 +49,14 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM164", "required-training", keras=(3,), guard=Guard.API, errors=["missing a required argument: 'training'"])
+@rule(
+    "TFM164",
+    "required-training",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[ValueError, TypeError],
+    errors=["missing a required argument: 'training'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     called = set()
     for layer, call in queries.layer_calls(facts):
@@ -84,5 +91,5 @@ def _finding(fact: Fact, method: Function, training: nodes.Parameter, evidence: 
         at=training,
         evidence=[evidence],
         is_certain=evidence is not None,
-        fix=Fix("give it the default None", changes),
+        fix=Fix("give it the default None", changes, needs=ANY_VALUE),
     )

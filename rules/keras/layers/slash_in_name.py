@@ -46,7 +46,9 @@ _CAVEAT = "names change, so weights that are loaded by name no longer match"
 _REPLACED = '.replace("/", "_")'
 
 
-@rule("TFM153", "slash-in-name", keras=(3,), guard=Guard.API, errors=["cannot contain character `/`"])
+@rule(
+    "TFM153", "slash-in-name", keras=(3,), guard=Guard.API, raises=[ValueError], errors=["cannot contain character `/`"]
+)
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     keyed: dict[str, list[tuple[Module, nodes.Literal]]] = {}
     for call, argument, is_lookup in _names(facts):

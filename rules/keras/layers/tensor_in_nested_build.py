@@ -60,7 +60,7 @@ from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Fact, Facts
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import UNKNOWN, Instance, Kind, Value, tensors_in
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -92,9 +92,11 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield finding(
                 fact,
                 f"Keras 3 builds this layer inside a graph, and {outcome}",
-                evidence=[first.frame.trail(first.node, "the layer is first called there", first.context.trail)],
-                is_certain=first.context.is_certain,
-                fix=Fix("build under tf.init_scope()", (decorator,)),
+                evidence=[
+                    first.frame.trail(first.node, "the layer is first called there", first.context.trail),
+                    first.context,
+                ],
+                fix=Fix("build under tf.init_scope()", (decorator,), needs=ANY_VALUE),
             )
 
 

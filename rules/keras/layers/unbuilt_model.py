@@ -42,7 +42,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, Call, Facts
-from tfmigrate.analysis.domain.values import Instance, Items, StaticShape
+from tfmigrate.analysis.domain.values import Instance, Items, StaticShape, leaves
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.fixes.text import source
@@ -68,9 +68,18 @@ def check(facts: Facts) -> Iterator[Finding]:
         if type(model) is not Instance or queries.library_of(model) != "keras.Model" or not model.cls:
             continue
         is_functional = keras_state.OUTPUTS in model.store
-        if not is_functional and not queries.method_of(model.cls, "build") and _needs_weights(facts, call):
+        if is_functional or queries.method_of(model.cls, "build") or _has_its_weights(facts, model):
+            continue
+        if _needs_weights(facts, call):
             message = "build() creates no weights for a subclassed model in Keras 3"
             yield finding(call, message, is_silent=True, fix=_fix(call), advice="call the model once instead")
+
+
+def _has_its_weights(facts: Facts, model: Instance) -> bool:
+    """Whether it adds its weights itself, and holds nothing that may be a layer."""
+    held = [leaf for value in model.store.values() for leaf in leaves(value)]
+    is_plain = not any(type(leaf) is Instance for leaf in held)
+    return is_plain and any(call.receiver is model for call in facts.method_calls("add_weight"))
 
 
 def _needs_weights(facts: Facts, build: Call) -> bool:

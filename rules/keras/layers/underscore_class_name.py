@@ -57,7 +57,14 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM165", "underscore-class-name", keras=(3,), guard=Guard.API, errors=["is not a valid root scope name"])
+@rule(
+    "TFM165",
+    "underscore-class-name",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[ValueError],
+    errors=["is not a valid root scope name"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     traced = [
         (layer, call) for layer, call in queries.layer_calls(facts) if _is_private(layer) and call.context.is_graph
@@ -72,8 +79,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                 replace(call, frame=replace(call.frame, module=cls.module), statement=cls.node),
                 f"Keras 3 names this {layer.role} after {cls.node.name}, which is no valid scope name in a graph",
                 at=_name_of(cls),
-                evidence=[call.frame.trail(call.node, "it runs in a graph there")],
-                is_certain=call.context.is_certain,
+                evidence=[call.frame.trail(call.node, "it runs in a graph there"), call.context],
                 fix=_fix(cls),
             )
 

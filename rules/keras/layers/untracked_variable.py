@@ -32,9 +32,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts
+from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Facts
 from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import TRUE, Items, Kind, Tensor, is_none, tensors_in
+from tfmigrate.analysis.domain.values import TRUE, Instance, Items, Kind, Tensor, Value, is_none, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.fixes.text import gap_before, source
@@ -46,6 +46,7 @@ from tfmigrate.syntax import nodes
 
 _CONSTRUCTORS = ("tf.Variable", "keras.backend.variable")
 _SHARED_KEYWORDS = ("trainable", "name", "dtype", "constraint")
+_SHARED_MEMBERS = frozenset("assign assign_add assign_sub numpy shape dtype name trainable constraint".split())
 _AUTOCAST = "under mixed precision, the weight is cast to the layer's compute dtype in call()"
 
 
@@ -53,7 +54,7 @@ _AUTOCAST = "under mixed precision, the weight is cast to the layer's compute dt
 def check(facts: Facts) -> Iterator[Finding]:
     if not any(facts.calls_to(*_CONSTRUCTORS)):
         return
-    is_saved = any(facts.method_calls("save", "save_weights", "get_weights", on=queries.LAYERS))
+    savers = [it.receiver for it in facts.method_calls("save", "save_weights", "get_weights", on=queries.LAYERS)]
     for write in facts.of(AttributeWrite):
         if not queries.is_keras3(write.base, *queries.LAYERS):
             continue
@@ -63,18 +64,37 @@ def check(facts: Facts) -> Iterator[Finding]:
                 continue
             trainable = made.value(1, "trainable") if made.name == "tf.Variable" else None
             is_trainable = is_none(trainable) or truth(trainable or TRUE) is not False
+            # A layer of Keras's own holds no other layer's variables.
+            is_saved = any(type(it) is Instance and (it.cls or it.role == "model") for it in savers)
+            if is_trainable and _is_trained_by_hand(facts, made):
+                is_trainable = False
             if is_trainable or is_saved:
                 yield finding(
                     made,
                     "Keras 3 does not track a tf.Variable, so this one is "
                     + ("neither trained nor saved" if is_trainable else "not saved"),
                     is_silent=True,
-                    fix=_fix(made),
+                    fix=_fix(facts, made),
+                    rests_on_guess=True,
                     advice="create it with self.add_weight() in __init__ or build",
                 )
 
 
-def _fix(call: Call) -> Fix | None:
+def _is_trained_by_hand(facts: Facts, made: Call) -> bool:
+    """Whether code names the variable among those that it differentiates by or updates."""
+    steps = facts.method_calls("gradient", "watch", "apply_gradients", "apply", "minimize")
+    given = [call.value(1, "sources", "var_list") if call.method == "gradient" else call.first() for call in steps]
+    return any(_is_made_by(it, made) for it in tensors_in(*filter(None, given)))
+
+
+def _is_made_by(value: Value, made: Call) -> bool:
+    return type(value) is Tensor and value.kind is Kind.VARIABLE and getattr(value.producer, "node", None) is made.node
+
+
+def _fix(facts: Facts, call: Call) -> Fix | None:
+    used = {read.name for read in facts.of(AttributeRead) if _is_made_by(read.base, call)}
+    if not used <= _SHARED_MEMBERS or _is_trained_by_hand(facts, call):
+        return None  # a weight lacks the method, or would be trained twice
     module, syntax, function = call.module, call.syntax, call.frame.function
     initial = call.argument(0, "initial_value", "value")
     if not syntax or not function or function.node.name == "call" or not initial or not initial.node or call.is_open:

@@ -34,7 +34,7 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 
-@rule("TFM181", "changed-default", keras=(3,), guard=Guard.API)
+@rule("TFM181", "changed-default", keras=(3,), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
     defaults = tables.keras_arguments().defaults
     for name, call in queries.functions(facts, *defaults):

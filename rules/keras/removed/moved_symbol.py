@@ -52,6 +52,7 @@ _RICHER_IN_TF = ("keras.backend", "keras.preprocessing.image", "keras.preprocess
     "moved-symbol",
     keras=(3,),
     guard=Guard.API,
+    raises=[ModuleNotFoundError, AttributeError],
     errors=[
         r"No module named '(tensorflow\.(compat\.v\d\.|python\.)?)?keras[.']",
         r"cannot import name '\w+' from '(tensorflow\.(python\.)?)?keras",

@@ -33,7 +33,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts, SymbolUse
-from tfmigrate.analysis.domain.values import Const, Items, Python, constant, options
+from tfmigrate.analysis.domain.values import Const, Either, Items, Python, constant, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.fixes.text import source
@@ -133,6 +133,7 @@ _BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHEC
     "rejected-value",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=[
         "Argument `padding` must be either 'valid' or 'same'",
         "Expected `units` to be an integer",
@@ -154,7 +155,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                 site,
                 f"{keyword} {problem} in Keras 3",
                 at=argument.node,
-                is_certain=len(options(argument.value)) == 1,
+                is_certain=type(argument.value) is not Either,
                 fix=Fix("convert it as Keras 2 did", changes) if changes else None,
                 advice="convert it before the call",
             )

@@ -50,6 +50,7 @@ from ...shared import signatures
     "removed-argument",
     keras=(3,),
     guard=Guard.API,
+    raises=[TypeError, ValueError],
     errors=["Unrecognized keyword arguments passed to", r"\(\) got an unexpected keyword argument"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
@@ -65,7 +66,6 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     site,
                     f"{name.rpartition('.')[2]} takes no {argument.keyword}= in Keras 3",
                     at=at,
-                    is_certain=queries.is_proven(call) or not call.method,
                     fix=None if site.is_indirect and not site.method else _fix(site, written, entry),
                     advice=entry.advice,
                 )

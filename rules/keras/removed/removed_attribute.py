@@ -46,6 +46,7 @@ from tfmigrate.syntax import nodes
     "removed-attribute",
     keras=(3,),
     guard=Guard.API,
+    raises=[AttributeError],
     errors=[
         "object has no attribute '(_compute_dtype|get_output_at|minimize)'",
         "property 'model' of .* has no setter",

@@ -40,6 +40,7 @@ from ...shared import relocation
     "removed-symbol",
     keras=(3,),
     guard=Guard.API,
+    raises=[ModuleNotFoundError, AttributeError],
     errors=[r"module '(tensorflow\.)?keras[\w.]*' has no attribute"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -27,9 +27,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import Const, Instance, Value, is_none, leaves, tensors_in
+from tfmigrate.analysis.domain.values import Const, Instance, Unknown, Value, is_none, leaves, tensors_in
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
@@ -45,12 +44,13 @@ _DTYPES = ("float", "int", "uint", "bool", "string", "bfloat", "complex")
     "reordered-arguments",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=["Expected `trainable` to be a boolean", "Invalid dtype: "],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in signatures.named_calls(facts):
         moved = signatures.moved_parameters(name) if not name.endswith("add_weight") else None
-        if moved is None or not queries.is_proven(call) and call.method:
+        if moved is None or (call.method and type(call.receiver) is Unknown):
             continue
         created = call.receiver.created if type(call.receiver) is Instance else None
         if created and created.node is call.node and created.is_indirect:
@@ -64,9 +64,15 @@ def check(facts: Facts) -> Iterator[Finding]:
         yield finding(
             call,
             f"Keras 3 has another parameter of {name.rpartition('.')[2]} in the place of {parameters[0]}",
+            # Values that are not known may as well be in the order of Keras 3.
+            is_certain=any(_is_known(value) for _, value in given),
             fix=Fix(f"write {keywords}", changes) if changes and (call.method or not call.is_indirect) else None,
             advice=f"write {keywords}",
         )
+
+
+def _is_known(value: Value) -> bool:
+    return any(type(leaf) is not Unknown and not is_none(leaf) for leaf in leaves(value))
 
 
 def _may_be(parameter: str, value: Value) -> bool:

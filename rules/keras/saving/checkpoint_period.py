@@ -36,7 +36,14 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM124", "checkpoint-period", keras=(3,), guard=Guard.API, errors=["unexpected keyword argument 'period'"])
+@rule(
+    "TFM124",
+    "checkpoint-period",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[TypeError],
+    errors=["unexpected keyword argument 'period'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for _, call in queries.functions(facts, "keras.callbacks.ModelCheckpoint"):
         if given := call.argument(None, "period"):

@@ -32,7 +32,14 @@ _READABLE = (".keras", ".weights.json", *_paths.H5)
 _CONVERT = "load it once with the tf_keras package and save it as .h5"
 
 
-@rule("TFM122", "load-tensorflow-format", keras=(3,), guard=Guard.API, errors=["File format not supported: filepath="])
+@rule(
+    "TFM122",
+    "load-tensorflow-format",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[ValueError],
+    errors=["File format not supported: filepath="],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     models, weights = list(_saving.model_loads(facts)), list(_saving.weight_loads(facts))
     saved = [save.path for save in (*_saving.of_models(facts), *_saving.of_weights(facts))] if models or weights else []
@@ -47,8 +54,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             advice = f"{_CONVERT}, or use keras.layers.TFSMLayer for inference"
         else:
             message, advice = "Keras 3 cannot load a TensorFlow checkpoint", _CONVERT
-        is_certain = queries.is_proven(path.call) or not path.call.method
-        yield finding(path.call, message, is_certain=is_certain, advice=advice)
+        yield finding(path.call, message, advice=advice)
     for call in queries.model_methods(facts, "load_weights") if not saved else ():
         if call.module.index.calls("latest_checkpoint", within=call.node_of(0, "filepath")):
             yield finding(call, "Keras 3 cannot load a TensorFlow checkpoint", advice=_CONVERT)

@@ -59,6 +59,7 @@ _ADVICE = "save to a path that ends in .keras, or call model.export(path) for a 
     "saved-model-path",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=[
         "Invalid filepath extension for saving",
         "The `save_format` argument is deprecated in Keras 3",

@@ -55,7 +55,7 @@ from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.values import Class, Function, Instance, Value, keras_tensor_in, tensors_in
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -73,6 +73,7 @@ _REGISTRATIONS = frozenset({"get_custom_objects", "custom_object_scope", "Custom
     "unloadable-class",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError, TypeError],
     errors=["Could not locate class", "could not be deserialized properly"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -94,7 +95,9 @@ def check(facts: Facts) -> Iterator[Finding]:
                     cls.module, cls.node, f"@{edits.KERAS}.utils.register_keras_serializable()"
                 )
                 message = f"{cls.node.name} is neither registered nor in custom_objects, so the model cannot be loaded"
-                yield finding(load, message, evidence=evidence, fix=Fix("register the class", (decorator,)))
+                yield finding(
+                    load, message, evidence=evidence, fix=Fix("register the class", (decorator,), needs=ANY_VALUE)
+                )
                 break  # one finding for a place; the next class has its turn in the next round
             if _rejects_base_arguments(cls):
                 changes = _handing_on(facts, cls)
@@ -102,7 +105,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                     load,
                     f"Keras 3 cannot load {cls.node.name}, whose constructor does not take trainable and dtype",
                     evidence=evidence,
-                    fix=Fix("hand **kwargs on to the base class", changes) if changes else None,
+                    fix=Fix("hand **kwargs on to the base class", changes, needs=ANY_VALUE) if changes else None,
                     advice="give the class a get_config(), or hand **kwargs on to its base class",
                 )
                 break

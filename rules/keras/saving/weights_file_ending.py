@@ -36,7 +36,6 @@ from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.fixes.text import source
-from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
@@ -54,6 +53,7 @@ _CAVEAT = "the weights are saved under a new name, in another format; what was s
     "weights-file-ending",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError, TypeError],
     errors=[r"must end in `\.weights\.h5`", r"save_weights\(\) got an unexpected keyword argument 'save_format'"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
@@ -66,7 +66,6 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         yield finding(
             call,
             f"Keras 3 saves weights only to a {_ENDING} file" + ", and takes no save_format" * bool(save.format),
-            is_certain=queries.is_proven(call) or not call.method,
             fix=fix,
             advice=f"save to a path that ends in {_ENDING}, and load from it",
             link=save.path.key if _is_misnamed(save) else None,

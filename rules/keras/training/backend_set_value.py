@@ -38,7 +38,14 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
-@rule("TFM133", "backend-set-value", keras=(3,), guard=Guard.API, errors=["'str' object has no attribute 'name'"])
+@rule(
+    "TFM133",
+    "backend-set-value",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[AttributeError],
+    errors=["'str' object has no attribute 'name'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.backend.set_value", "keras.backend.batch_set_value"):
         is_proven = any(

@@ -46,6 +46,7 @@ from ...shared import signatures
     "generator-method",
     keras=(3,),
     guard=Guard.API,
+    raises=[AttributeError],
     errors=["has no attribute '(fit|evaluate|predict)_generator'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -54,7 +55,6 @@ def check(facts: Facts) -> Iterator[Finding]:
         yield finding(
             call,
             f"Keras 3 has no {call.method}",
-            is_certain=queries.is_proven(call),
             fix=_fix(call, method),
             advice=f"call {method}(), with keywords for all arguments but the first",
         )

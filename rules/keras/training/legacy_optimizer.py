@@ -47,6 +47,7 @@ _PORT = "subclass keras.optimizers.Optimizer, with build() and update_step()"
     "legacy-optimizer",
     keras=(3,),
     guard=Guard.API,
+    raises=[ImportError, AttributeError],
     errors=["`keras.optimizers.legacy` is not supported in Keras 3"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:

@@ -39,7 +39,7 @@ from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
 
 
-@rule("TFM135", "logged-lr", keras=(3,), guard=Guard.API, errors=["KeyError: 'lr'"])
+@rule("TFM135", "logged-lr", keras=(3,), guard=Guard.API, raises=[KeyError], errors=["KeyError: 'lr'"])
 def check(facts: Facts) -> Iterator[Finding]:
     for read, node, owner in queries.reads(facts, "history"):
         item = read.module.index.subscript_of(node)

@@ -43,6 +43,7 @@ from tfmigrate.syntax import nodes
     "metrics-structure",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=["Expected `(weighted_)?metrics` argument to be a list", "Invalid `metrics`"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:

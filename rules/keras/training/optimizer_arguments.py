@@ -48,6 +48,7 @@ _SCHEDULED = "callbacks such as ReduceLROnPlateau cannot set a scheduled rate"
     "optimizer-arguments",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=[r"Argument\(s\) not recognized: \{'lr'", "`decay` is no longer supported"],
 )
 def check(facts: Facts) -> Iterator[Finding]:

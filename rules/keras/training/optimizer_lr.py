@@ -39,7 +39,14 @@ from tfmigrate.syntax import nodes
 _MISSING = "an optimizer has no lr in Keras 3"
 
 
-@rule("TFM132", "optimizer-lr", keras=(3,), guard=Guard.API, errors=["object has no attribute 'lr'"])
+@rule(
+    "TFM132",
+    "optimizer-lr",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[AttributeError],
+    errors=["object has no attribute 'lr'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     written = set()
     for write in facts.of(AttributeWrite):

@@ -36,7 +36,14 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 
-@rule("TFM142", "reset-states", keras=(3,), guard=Guard.API, errors=["has no attribute 'reset_states'"])
+@rule(
+    "TFM142",
+    "reset-states",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[AttributeError],
+    errors=["has no attribute 'reset_states'"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     for read, node, owner in queries.reads(facts, "reset_states"):
         module = read.module

@@ -27,7 +27,7 @@ from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import UNKNOWN, Function, Instance, Kind, tensors_in
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -40,6 +40,7 @@ from tfmigrate.syntax import nodes
     "schedule-returns-tensor",
     keras=(3,),
     guard=Guard.API,
+    raises=[ValueError],
     errors=["The output of the `schedule` function should be a float"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -54,7 +55,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                 if type(result) is not nodes.Literal and nodes.dotted(result) not in _parameters(schedule)
                 for edit in edits.surround(schedule.module, result, "float(", ")")
             ]
-            fix = Fix("convert it with float()", tuple(sorted(changes))) if changes else None
+            fix = Fix("convert it with float()", tuple(sorted(changes)), needs=ANY_VALUE) if changes else None
             message = "the schedule returns a tensor, and Keras 3 takes only a float"
             yield finding(call, message, fix=fix, advice="return float(...)")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -27,6 +27,7 @@ from tfmigrate.analysis.domain.values import (
     Value,
     constant,
 )
+from tfmigrate.analysis.domain.visits import Coverage
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
 
@@ -126,8 +127,8 @@ class Context(Struct, eq=False):
     """It runs under a Python `if` whose outcome is unknown."""
     is_guarded: bool = False
     """It is one side of a fallback, such as `try: ... except ImportError`."""
-    survives_errors: bool = False
-    """It is tried first, and another way is taken if it raises a ValueError, as an op given a KerasTensor does."""
+    caught: frozenset[str] = frozenset()
+    """The exceptions that a caller expects, or answers by taking another way."""
 
     @property
     def is_graph(self) -> bool:
@@ -135,6 +136,11 @@ class Context(Struct, eq=False):
 
     def guarded(self) -> Context:
         return replace(self, is_guarded=True)
+
+    def within(self, outer: Context) -> Context:
+        """The guards around a call hold for what it runs, in whatever mode."""
+        is_open = outer.caught or outer.is_guarded
+        return replace(self, caught=outer.caught, is_guarded=outer.is_guarded) if is_open else self
 
 
 EAGER = Context(Mode.EAGER)
@@ -169,6 +175,8 @@ Change = tuple[Store, Hashable, Value | None]
 Watch = Callable[[Frame, nodes.Node, str | None, Value | None], None]
 """Is told of each statement that runs, and of each value that gets a name."""
 RUNS_EAGERLY = "run_functions_eagerly"
+FORK = Value()
+"""Stands among the visits for a further way in which an expression ran."""
 
 
 class Run:
@@ -188,6 +196,10 @@ class Run:
         self.defined_late: dict[Deferred, Value] = {}
         self.entry: Function | None = None
         """The function without known callers that is being analysed."""
+        self.coverage = Coverage()
+        self.visits = self.coverage.by_entry[None]
+        self.probes_version = False
+        """The root module asks which Keras it runs on."""
         self.pending: list[Callable[[], object]] = []
         self.defined: dict[Value, Context] = {}
         """The root module's functions and classes that have yet to be analysed on their own, and where they arose."""
@@ -220,6 +232,17 @@ class Run:
     @property
     def runs_eagerly(self) -> bool:
         return constant(self.settings[RUNS_EAGERLY]) is True
+
+    def enter(self, entry: Function | None) -> None:
+        self.entry, self.visits = entry, self.coverage.by_entry[entry]
+
+    def fork(self, node: nodes.Node, ways: int) -> None:
+        """Note that an expression runs in several ways at once, each with facts of its own."""
+        self.visits.expressions += [(node, FORK)] * (ways - 1)
+
+    def visits_of_all_entries(self) -> Iterator[tuple[nodes.Node, Value]]:
+        logged = (visit for visits in self.coverage.by_entry.values() for visit in visits.expressions)
+        return (visit for visit in logged if visit[1] is not FORK)
 
     def store(self) -> Store:
         store = Store()

@@ -25,6 +25,8 @@ class Trail(Struct, eq=False):
     node: nodes.Node
     note: str
     previous: Trail | None = None
+    is_observed: bool = False
+    """It begins in a recorded run."""
 
 
 class Value(Struct, eq=False):
@@ -190,6 +192,10 @@ class Function(Value):
     binding: Literal["method", "staticmethod", "classmethod", "property"] = "method"
     is_converted: bool = False
     """It is defined in code that AutoGraph converted, so it is converted wherever it is called."""
+    may_be_skipped: bool = False
+    """A decorator may keep it from running, as a cache does."""
+    may_run_eagerly: bool = False
+    """A decorator may lift it out of a graph."""
 
     @property
     def key(self) -> str:

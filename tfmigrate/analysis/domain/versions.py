@@ -8,9 +8,15 @@ from tfmigrate.analysis.domain.values import UNKNOWN, Const, Symbol, Value
 _VERSIONS = {("tf", 3): "2.22.0", ("tf", 2): "2.15.1", ("keras", 3): "3.16.0", ("keras", 2): "2.15.0"}
 
 
+def note_probe(frame: Frame) -> None:
+    frame.run.probes_version |= frame.module is frame.run.root
+
+
 def of(frame: Frame, package: Symbol) -> Value:
     root = package.name.partition(".")[0]
     version = _VERSIONS.get((root, 2 if package.is_keras2 else frame.run.library.keras_version))
+    if version:
+        note_probe(frame)
     return Const(version) if version else UNKNOWN
 
 

@@ -141,7 +141,7 @@ def _enter(frame: Frame, value: Value, given: list[Value], context: Context) -> 
         context = tracing.context_of(frame, value.tracing, context)
     elif context.is_graph and function.closure.parent and not function.owner:
         context = replace(context, is_certain=False)  # it may be handed to py_function, for all we know
-    run.entry, run.building_parameters = function, {}
+    run.enter(function)
     for _ in range(2):
         assumed = dict(run.building_parameters)
         variables = _parameters(frame, function, given, context, assumed.get)
@@ -149,7 +149,8 @@ def _enter(frame: Frame, value: Value, given: list[Value], context: Context) -> 
         _drain(run)
         if run.building_parameters.keys() <= assumed.keys():
             break
-    run.entry, run.building_parameters = None, {}
+    run.enter(None)
+    run.building_parameters = {}
 
 
 def _parameters(

@@ -46,6 +46,7 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     if type(base) is Instance:
         return _of_instance(frame, node, base, name)
     if type(base) is Unknown:
+        frame.run.coverage.unread[f".{name}"] = 1
         if base.later and name not in _TELLING_METHODS:
             return Unknown(later=lambda: read(frame, node, worked_out(base), name))
         return frame.run.models.attribute(frame, node, base, name) or kept_tensors.recall(
@@ -61,7 +62,9 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     if type(base) is ModuleRef:
         return imports.member(frame, base, name) or UNKNOWN
     if type(base) is Either:
-        return join_all(frame.run, [read(frame, node, it, name) for it in base.options if not is_none(it)])
+        owners = [it for it in base.options if not is_none(it)]
+        frame.run.fork(node, len(owners))
+        return join_all(frame.run, [read(frame, node, it, name) for it in owners])
     if type(base) is Class:
         found = classes.lookup(base.lineage, name)
         if type(found) is Function and found.binding == "classmethod":

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import building
+from tfmigrate.analysis.domain import building, keras_state
 from tfmigrate.analysis.domain.facts import Argument, Call
 from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.state import Context, Frame
@@ -87,6 +87,7 @@ def invoke(
     if type(callee) is Unknown and callee.later:
         if callee.is_dynamic:
             arguments = building.passed_by_name(frame, node, arguments)
+        following.lose_sight(frame.run, [argument.value for argument in arguments])
         call_it = partial(
             invoke,
             replace(frame),
@@ -106,7 +107,9 @@ def invoke(
         return invoke(frame, node, callee.inner, arguments, is_open, True, is_indirect)
     if type(callee) is Either:
         choices = [choice for choice in callee.options if type(choice) is not Const]
+        frame.run.fork(node, len(choices))
         if frame.context.is_graph and _are_backends(choices):
+            following.lose_sight(frame.run, choices)
             return UNKNOWN
         return join_all(frame.run, [invoke(frame, node, it, arguments, is_open, is_wrapped, True) for it in choices])
 
@@ -120,15 +123,25 @@ def invoke(
         return invoke(frame, node, method, arguments, is_open)
     elif type(callee) in (Symbol, Method, Instance):
         run.facts.add_call(call)
+        followed = run.steps
         call.result = run.models.call_library(frame, call)
+        if run.steps == followed and type(call.result) not in (Traced, Partial) and not _keeps_function(call.result):
+            following.lose_sight(run, call.values)
     elif type(callee) is Traced:
         run.facts.add_call(call)
         call.result = tracing.call_traced(frame, call, callee)
     else:
         if any(type(argument.value) is Tensor for argument in arguments):
             run.facts.add_call(call)
+        following.lose_sight(run, call.values)
+        if type(callee) is Unknown and callee.is_dynamic:
+            run.coverage.unread[frame.module.path] = 1
         call.result = building.call_unknown(frame, call)
     return call.result
+
+
+def _keeps_function(made: Value) -> bool:
+    return type(made) is Instance and keras_state.FUNCTION in made.store
 
 
 def _are_backends(callees: Sequence[Value]) -> bool:
@@ -149,7 +162,7 @@ def call_back(
     if callee is None:
         return UNKNOWN
     outer = frame.context
-    frame.context = context or outer
+    frame.context = context.within(outer) if context else outer
     # A bare span, because the call that rules may edit is not written there.
     result = invoke(
         frame, nodes.Node(node.start, node.end), callee, [Argument(None, value) for value in values], is_open

@@ -39,7 +39,9 @@ _INDIRECT = frozenset({Lazy, Deferred, Either})
 
 
 def evaluate(frame: Frame, node: nodes.Expression) -> Value:
-    return _HANDLERS[type(node)](frame, node)
+    value = _HANDLERS[type(node)](frame, node)
+    frame.run.visits.expressions.append((node, value))
+    return value
 
 
 def _name(frame: Frame, node: nodes.Name) -> Value:
@@ -72,6 +74,8 @@ def _text(frame: Frame, node: nodes.Text) -> Value:
 def _attribute(frame: Frame, node: nodes.Attribute, is_whole: bool = True) -> Value:
     inner = node.base
     base = _attribute(frame, inner, False) if type(inner) is nodes.Attribute else _HANDLERS[type(inner)](frame, inner)
+    if type(base) is not Symbol:
+        frame.run.visits.expressions.append((inner, base))
     value = (type(base) is Symbol and base.members.get(node.name)) or attributes.read(frame, node, base, node.name)
     if is_whole and type(value) is Symbol and value.name.startswith(imports.WATCHED):
         imports.note_use(frame, node, value)

@@ -14,12 +14,16 @@ from tfmigrate.analysis.domain.facts import Argument
 from tfmigrate.analysis.domain.lattice import signature
 from tfmigrate.analysis.domain.state import Frame, Run
 from tfmigrate.analysis.domain.values import (
+    NESTING,
+    UNKNOWN,
     Const,
     Dataset,
     Function,
     Instance,
     Kind,
+    Partial,
     Tensor,
+    Traced,
     Value,
     leaves,
 )
@@ -70,6 +74,16 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
     return function.module.telling[node]
 
 
+def lose_sight(run: Run, values: Sequence[Value]) -> None:
+    """Functions that go to code which is not read may be called with anything."""
+    for value in values:
+        for leaf in leaves(value) if type(value) in NESTING else (value,):
+            while type(leaf) is Partial or (type(leaf) is Traced and leaf.callee):
+                leaf = leaf.callee or UNKNOWN
+            if type(leaf) is Function:
+                run.coverage.unread[leaf.key] += 1
+
+
 def has_name_or_path(values: Sequence[Value]) -> bool:
     """Keras 3 is stricter about layer names and file names, and those are repaired where they are written."""
     return any(map(strings.path_parts, values))
@@ -79,7 +93,7 @@ def summary_key(frame: Frame, function: Function, arguments: Sequence[Argument])
     """What calls that show the same faults share, and whether their strings had to be left out of it."""
     run, context = frame.run, frame.context
     way = (function.node, context.mode, context.autograph, context.is_certain, context.mapped_by, context.loop)
-    guards = (context.is_guarded, context.survives_errors, context.in_keras, context.xla)
+    guards = (context.is_guarded, context.caught, context.in_keras, context.xla)
     closure = function.closure if function.closure.parent else None
     kinds = tuple([(argument.keyword, signature(argument.value)) for argument in arguments])
     texts = tuple([it.value.value for it in arguments if type(it.value) is Const and type(it.value.value) is str])

@@ -41,6 +41,7 @@ from tfmigrate.syntax import nodes
 DEEPEST_CALL = 100
 MOST_STEPS = 400_000
 _TRACING_WORDS = re.compile("function|convert|compile|jit|trace|graph")
+_LEAVE_GRAPH = frozenset({"py_function", "numpy_function", "py_func", "init_scope", "executing_eagerly"})
 _BINDINGS = {
     "builtins.staticmethod": "staticmethod",
     "builtins.classmethod": "classmethod",
@@ -78,8 +79,24 @@ def _decorate(frame: Frame, node: nodes.Expression, function: Function, value: V
         function.binding = _BINDINGS[decorator.name]  # type: ignore[assignment]
     elif _may_trace(decorator) or is_local:
         decorated = calls.invoke(frame, node, decorator, [Argument(None, value)])
-        return option(decorated, Traced) or value
+        value = option(decorated, Traced) or value
+    if type(value) is not Traced:
+        _note_wrapping(frame, function, decorator)
     return value
+
+
+def _note_wrapping(frame: Frame, function: Function, decorator: Value) -> None:
+    """What a decorator that is not followed may do to its function."""
+    if type(decorator) is Function:
+        index = decorator.module.index
+        function.may_run_eagerly |= not index.words(decorator.node).isdisjoint(_LEAVE_GRAPH)
+        function.may_be_skipped |= any(isinstance(it, nodes.If | nodes.Try) for it in nodes.walk(decorator.node))
+    elif type(decorator) is Symbol:
+        function.may_be_skipped |= "cache" in decorator.name
+        return
+    else:
+        function.may_be_skipped = True
+    frame.run.coverage.unread[function.key] += 1
 
 
 def is_registered_by(module: Module, decorator: nodes.Expression) -> bool:
@@ -108,11 +125,19 @@ def call_function(
     run = frame.run
     values = [argument.value for argument in arguments]
     hops = frame.hops + (function.module is not frame.module)
+    unread = run.coverage.unread
+    unread[function.key] += 1
     if function.node in run.active:
         return building.unfollowed(frame, node, values)
     if not is_needed and not following.is_worth_following(frame, function, values, hops):
         where = replace(frame, hops=0)
-        return Unknown(later=cache(partial(call_function, where, node, function, arguments, is_open, creates, True)))
+
+        def follow() -> Value:
+            unread[function.key] -= 1
+            return call_function(where, node, function, arguments, is_open, creates, True)
+
+        following.lose_sight(run, values)
+        return Unknown(later=cache(follow))
     key, is_coarse = following.summary_key(frame, function, arguments)
     if not following.runs_anyway(run, function) and key in run.summaries:
         return _reuse(frame, run.summaries[key], creates)
@@ -127,6 +152,7 @@ def call_function(
 
     if tensor and type(values[0]) is Instance and values[0] is not creates:
         classes.ensure_initialized(run, values[0], is_needed=True)
+    unread[function.key] -= 1
     variables = _bind(frame, node, function, arguments, is_open)
     _note_caller(frame, function, tensor)
     inner = _context_for(frame, node, function)
@@ -150,11 +176,13 @@ def _reuse(frame: Frame, summary: Value, creates: Instance | None) -> Value:
 def _note_caller(frame: Frame, function: Function, tensor: Tensor | None) -> None:
     """Record what this call settles about a function that is otherwise analysed on guesses."""
     run, context = frame.run, frame.context
+    is_real_use = function.module is run.root or not run.root.is_test  # tests show only some of a library's uses
+    if is_real_use:
+        run.coverage.called.add(function.key)
     if tensor:
         if not tensor.is_likely:
             run.given_keras_tensors.add(function.key)
-    # Tests feed a library eager data, whatever its users will feed it.
-    elif context.is_graph or (context.mode is Mode.EAGER and (function.module is run.root or not run.root.is_test)):
+    elif context.is_graph or (context.mode is Mode.EAGER and is_real_use):
         run.settled.add(function.key)
         if context.is_certain:
             run.settled.add(function.key + IN_GRAPH)
@@ -169,7 +197,13 @@ def _context_for(frame: Frame, node: nodes.Node, function: Function) -> Context:
         autograph = False
     is_direct = type(node) is nodes.Call and (context.trail is None or context.trail.node is not node)
     trail = frame.trail(node, f"{function.label} is called there", context.trail) if is_direct else context.trail
-    return replace(context, autograph=autograph, trail=trail)
+    return replace(
+        context,
+        autograph=autograph,
+        trail=trail,
+        is_certain=context.is_certain and not function.may_run_eagerly,
+        is_conditional=context.is_conditional or function.may_be_skipped,
+    )
 
 
 def _has_twin(function: Function) -> bool:

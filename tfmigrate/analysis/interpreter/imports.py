@@ -39,9 +39,11 @@ def run_module(run: Run, module: Module) -> Scope:
 
 def _execute_at_top(run: Run, module: Module, scope: Scope, body: Sequence[nodes.Statement]) -> None:
     """An import happens once, whichever function or branch the analysis is in when it first needs the module."""
-    entry, began, run.entry, run.branch_began = run.entry, run.branch_began, None, 0
+    entry, began, run.branch_began = run.entry, run.branch_began, 0
+    run.enter(None)
     statements.execute(Frame(run, module, scope, EAGER, module.tree, hops=2 * (module is not run.root)), body)
-    run.entry, run.branch_began = entry, began
+    run.enter(entry)
+    run.branch_began = began
 
 
 def _plan(module: Module) -> tuple[dict[str, Deferred], list[nodes.Statement]]:

@@ -1,4 +1,4 @@
-"""Take what `tfmigrate trace` recorded as proven."""
+"""Take what `tfmigrate trace` recorded as observed."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from tfmigrate.analysis.domain.values import (
     Partial,
     Symbol,
     Tensor,
+    Trail,
     Value,
     options,
     tensors_in,
@@ -25,7 +26,7 @@ from tfmigrate.syntax import nodes
 
 
 def apply_trace(frame: Frame, node: nodes.Call, callee: Value, arguments: list[Argument]) -> Value:
-    """Where a recorded run saw this call receive KerasTensors, take that as proven. Returns the callee."""
+    """Where a recorded run saw this call receive KerasTensors, take that as given. Returns the callee."""
     (line, _), (end_line, end_column) = map(frame.module.position, (node.start, node.end))
     for traced in frame.module.traced:
         op = symbol(traced.op.replace("tf.", "tensorflow.", 1) if traced.op.startswith("tf.") else traced.op)
@@ -48,7 +49,7 @@ def _may_name(callee: Value, op: Symbol) -> bool:
 
 
 def _prove_arguments(frame: Frame, node: nodes.Call, arguments: list[Argument], places: Sequence[int | str]) -> None:
-    trail = frame.trail(node, "a recorded run passed a KerasTensor there")
+    trail = Trail(frame.module, node, "a recorded run passed a KerasTensor there", is_observed=True)
     positional = [argument for argument in arguments if argument.keyword is None]
     named = [it for it in arguments if it.keyword in places] + [
         it for index, it in enumerate(positional) if index in places

@@ -8,18 +8,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.branching import Exit, Outcome, add_result, attempt, merge
 from tfmigrate.analysis.domain.facts import Operand
-from tfmigrate.analysis.domain.naming import WRAPPERS, names_keras_ops, symbol
-from tfmigrate.analysis.domain.state import EAGER, Frame
-from tfmigrate.analysis.domain.values import NONE, UNKNOWN, Instance, Items, Value
+from tfmigrate.analysis.domain.naming import WRAPPERS
+from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.values import NONE, UNKNOWN, Items, Value
 from tfmigrate.analysis.interpreter import (
     attributes,
     classes,
     conditions,
     expressions,
     functions,
+    guarding,
     imports,
     iteration,
     loops,
@@ -33,6 +33,7 @@ def execute(frame: Frame, body: Sequence[nodes.Statement]) -> Exit | None:
     frame.run.steps += len(body)
     for statement in body:
         frame.statement = statement
+        frame.run.visits.statements.append((statement, frame.module))
         if frame.run.watch:
             frame.run.watch(frame, statement, None, None)
         if exit_ := _HANDLERS[type(statement)](frame, statement):
@@ -137,6 +138,7 @@ def _if(frame: Frame, node: nodes.If) -> Exit | None:
     last = node.orelse
     for branch in node.branches:
         frame.statement = branch
+        frame.run.visits.statements.append((branch, frame.module))
         holds = conditions.test(frame, branch.test, "if")
         if holds:
             last = branch.body
@@ -157,90 +159,6 @@ def _if(frame: Frame, node: nodes.If) -> Exit | None:
 _MOST_REMEMBERED_TESTS = 4
 
 
-def _with(frame: Frame, node: nodes.With) -> Exit | None:
-    context = frame.context
-    for manager, target in zip(node.managers, node.targets, strict=True):
-        value = expressions.evaluate(frame, manager)
-        library = value.library.name if type(value) is Instance and value.library else ""
-        if library == "tf.init_scope":
-            frame.context = EAGER
-        elif library == "contextlib.suppress":
-            frame.context = context.guarded()
-        if target:
-            assign(frame, target, value if library else UNKNOWN)
-    exit_ = execute(frame, node.body)
-    frame.context = context
-    return None if exit_ is Exit.RAISE else exit_  # the manager may swallow it
-
-
-_FALLBACK_ERRORS = {"ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"}
-_CATCH_ALL = {"Exception", "BaseException"}
-_LONGEST_PROBE = 3
-
-
-def _try(frame: Frame, node: nodes.Try) -> Exit | None:
-    context = frame.context
-    imported = _imported_keras(node.body)
-    if _is_fallback(node, imported):
-        frame.context = context.guarded()
-    if len(node.body) <= _LONGEST_PROBE and any(
-        _caught(it) & {"ValueError", *_CATCH_ALL} and _takes_another_way(it) for it in node.handlers
-    ):
-        frame.context = replace(frame.context, survives_errors=True)
-    if any(map(symbols.is_missing, imported)) and frame.context.is_guarded and frame.run.library.keras_version == 3:
-        frame.context = context
-        exit_ = execute(frame, node.handlers[0].body)
-    else:
-        exit_ = execute(frame, node.body)
-        # Where what is tried works on Keras 3, the handlers are for other versions.
-        is_current = imported or any(names_keras_ops(frame.module.index.paths(it)) for it in node.body)
-        handlers = () if is_current and frame.context.is_guarded else node.handlers
-        frame.context = replace(frame.context, survives_errors=context.survives_errors)
-        outcomes = [attempt(frame.run, partial(_handle, frame, handler)) for handler in handlers]
-        frame.context = context
-        exit_ = merge(frame, [attempt(frame.run, lambda: exit_ or execute(frame, node.orelse)), *outcomes])
-    return execute(frame, node.final) or exit_
-
-
-def _handle(frame: Frame, handler: nodes.Handler) -> Exit | None:
-    if handler.target:
-        assign(frame, handler.target, UNKNOWN)
-    return execute(frame, handler.body)
-
-
-def _imported_keras(body: Sequence[nodes.Statement]) -> list[str]:
-    paths = [
-        alias.name if statement.module is None else statement.bound_path(alias).removesuffix(".*")
-        for statement in body
-        if type(statement) is nodes.Import
-        for alias in statement.names
-    ]
-    return [path for path in paths if symbol(path).name.partition(".")[0] in ("keras", "tf", "tfa")]
-
-
-def _caught(handler: nodes.Handler) -> set[str]:
-    return {it.id for it in nodes.walk(handler.caught) if type(it) is nodes.Name} if handler.caught else _CATCH_ALL
-
-
-def _takes_another_way(handler: nodes.Handler) -> bool:
-    last = handler.body[-1]
-    return isinstance(last, nodes.Assign | nodes.Return) and type(last.value) is nodes.Call
-
-
-def _is_fallback(node: nodes.Try, imported: list[str]) -> bool:
-    """Whether the `try` probes for one version's API, and has another way if that fails."""
-    for handler in node.handlers:
-        last = handler.body[-1]
-        if type(last) is nodes.Simple and last.keyword == "raise":
-            continue
-        caught = _caught(handler)
-        if imported and caught & (_FALLBACK_ERRORS | _CATCH_ALL):
-            return True
-        if len(node.body) <= _LONGEST_PROBE and caught & _FALLBACK_ERRORS:
-            return True
-    return False
-
-
 def _function(frame: Frame, node: nodes.Function) -> None:
     is_wrapper = node.name in WRAPPERS and "OpLayer" in frame.module.index.definitions  # as in a notebook's own cell
     bind(frame, node.name, WRAPPERS[node.name] if is_wrapper else functions.define(frame, node))
@@ -259,8 +177,8 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Exit | None]] = {
     nodes.Simple: _simple,
     nodes.If: _if,
     nodes.Loop: lambda frame, node: loops.execute_loop(frame, node),
-    nodes.With: _with,
-    nodes.Try: _try,
+    nodes.With: lambda frame, node: guarding.execute_with(frame, node),
+    nodes.Try: lambda frame, node: guarding.execute_try(frame, node),
     nodes.Import: lambda frame, node: imports.execute_import(frame, node),
     nodes.Function: _function,
     nodes.Class: _class,

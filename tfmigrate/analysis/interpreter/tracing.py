@@ -96,7 +96,7 @@ def call_traced(frame: Frame, call: Call, traced: Traced) -> Value:
         if tracing.signature is not None:
             declared = list(tracing.signature) or [Tensor(Kind.SYMBOLIC, may_be_nest=True) for _ in arguments]
             arguments = [Argument(None, value) for value in declared]
-    frame.context = context
+    frame.context = context.within(outer)
     result = calls.invoke(frame, nodes.Node(call.node.start, call.node.end), traced.callee, arguments, call.is_open)
     frame.context = outer
     if tracing.is_eager:

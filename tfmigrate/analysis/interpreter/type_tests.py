@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tfmigrate.analysis.domain import symbols
+from tfmigrate.analysis.domain import keras_state, symbols
 from tfmigrate.analysis.domain.values import (
     Class,
     Const,
@@ -22,6 +22,7 @@ from tfmigrate.analysis.domain.values import (
     constant,
 )
 from tfmigrate.analysis.interpreter import classes
+from tfmigrate.knowledge import tables
 
 _SEQUENCES = ("builtins.list", "builtins.tuple", "collections.abc.Sequence", "typing.Sequence", "typing.List")
 _MAPPINGS = ("builtins.dict", "collections.abc.Mapping", "typing.Mapping", "typing.Dict")
@@ -101,6 +102,8 @@ def _has_attribute(value: Value, name: Value) -> bool | None:
         attribute in value.store or (value.cls and classes.lookup(value.cls.lineage, attribute))
     ):
         return True if value.created else None
+    if type(value) is Instance and attribute in tables.keras_arguments().members.get(value.role, ()):
+        return None if keras_state.is_keras2(value) else True
     return None
 
 

@@ -59,6 +59,7 @@ _TENSOR_FUNCTIONS = (
     "keras.metrics.",
     "keras.random.",
 )
+_OWN_STEPS = ("train_step", "test_step", "compute_loss")
 _IS_BUILT, _RUNS_EAGERLY = "(built)", "run_eagerly"
 
 
@@ -105,7 +106,7 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
             trail,
             is_certain=not (source and source.is_likely)
             and not call.is_indirect
-            and not classes.bound(instance, "compute_output_shape"),
+            and not any(classes.bound(instance, name) for name in ("compute_output_shape", "compute_output_spec")),
         )
         arguments = [Argument(it.keyword, tracing.into_graph(frame, it.value, trail)) for it in arguments]
     elif outer.is_graph:
@@ -208,13 +209,13 @@ def _run_layer(frame: Frame, call: Call, instance: Instance, arguments: list[Arg
             call.node,
             build,
             [shapes],
-            replace(EAGER if outer.mode is not Mode.UNKNOWN else UNCALLED, is_guarded=outer.is_guarded),
+            EAGER if outer.mode is not Mode.UNKNOWN else UNCALLED,
             is_open=True,
         )
     method = classes.bound(instance, "update_state" if instance.role == "metric" else "call")
     if method is None:
         return UNKNOWN
-    frame.context = context
+    frame.context = context.within(outer)
     # Open, because Keras fills in `training` and `mask`.
     result = calls.invoke(frame, call.node, method, arguments, is_open=True)
     frame.context = outer
@@ -290,6 +291,8 @@ def compile_model(frame: Frame, call: Call, model: Instance | None) -> Value:
 def _trace_losses(frame: Frame, call: Call, model: Instance | None, run_eagerly: Value | None) -> None:
     is_eager = _runs_eagerly(frame, model, run_eagerly)
     trail = frame.trail(call.node, "Keras traces it as a loss or metric")
+    # A model with steps of its own decides what its loss is given, and whether it is called at all.
+    has_own_step = bool(model and any(classes.bound(model, name) for name in _OWN_STEPS))
     context = EAGER if is_eager else _graph(frame, model, trail, is_certain=is_eager is False)
     for position, keyword in ((1, "loss"), (None, "metrics"), (None, "weighted_metrics")):
         for function in leaves(call.value(position, keyword) or UNKNOWN):
@@ -302,6 +305,7 @@ def _trace_losses(frame: Frame, call: Call, model: Instance | None, run_eagerly:
                     Tensor(Kind.EAGER if is_eager else Kind.SYMBOLIC, None, _batch_of(Shape.unknown()), trail)
                     for _ in range(2)
                 ]
+                pair[0].may_be_nest = pair[1].may_be_nest = has_own_step
                 pair[1].dtype = None if keras_state.may_mix_precision(frame.run.root) else "float32"
                 calls.call_back(frame, call.node_of(position, keyword), function, pair, context)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import cache, partial
 
-from tfmigrate.analysis.domain import strings, tensors
+from tfmigrate.analysis.domain import strings, tensors, versions
 from tfmigrate.analysis.domain.facts import Call, Operand
 from tfmigrate.analysis.domain.lattice import element_of, join, join_all
 from tfmigrate.analysis.domain.naming import OPERATOR_FUNCTIONS, symbol
 from tfmigrate.analysis.domain.shapes import SCALAR
-from tfmigrate.analysis.domain.state import Frame
+from tfmigrate.analysis.domain.state import Frame, Module
 from tfmigrate.analysis.domain.truth import agreed, truth
 from tfmigrate.analysis.domain.values import (
     DYNAMIC,
@@ -158,14 +158,30 @@ def _getattr(frame: Frame, call: Call) -> Value:
     if name is None and type(base) is Symbol:
         return Symbol(f"{base.path}.?", f"{base.name}.computed_name", base.is_keras2)
     if name is None:
+        for module in _modules_of(frame, base):
+            frame.run.coverage.unread[module.path] = 1
         return Unknown(is_dynamic=True, later=cache(partial(_functions_named_like, frame, call)))
     if default is None:
         return attributes.read(frame, call.node, base, name)
+    _note_probe(frame, base)
+    is_there = TESTS["builtins.hasattr"](base, Const(name))
     context = frame.context
     frame.context = context.guarded()
     found = attributes.read(frame, call.node, base, name)
     frame.context = context
-    return join(frame.run, found, default)
+    return join(frame.run, found, default) if is_there is None else found if is_there else default
+
+
+def _modules_of(frame: Frame, owner: Value) -> list[Module]:
+    """Where the attributes of a module or an object are defined."""
+    if type(owner) is ModuleRef:
+        return list(filter(None, [frame.run.library.module_at(owner.location)]))
+    return [it.module for it in owner.cls.lineage] if type(owner) is Instance and owner.cls else []
+
+
+def _note_probe(frame: Frame, owner: Value) -> None:
+    if type(owner) is Symbol and owner.name.startswith("keras"):
+        versions.note_probe(frame)
 
 
 def _functions_named_like(frame: Frame, call: Call) -> Value:
@@ -255,5 +271,7 @@ def _cast(frame: Frame, call: Call) -> Value:
 @handles(*TESTS)
 def _answer(frame: Frame, call: Call) -> Value:
     test, second = TESTS[call.name], call.value(1) or UNKNOWN
+    if call.name == "builtins.hasattr":
+        _note_probe(frame, call.first())
     answer = agreed({test(value, second) for value in options(call.first())})
     return UNKNOWN if answer is None else Const(answer)

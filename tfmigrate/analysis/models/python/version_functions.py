@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from tfmigrate.analysis.domain import strings
+from tfmigrate.analysis.domain import strings, symbols
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.state import Frame
-from tfmigrate.analysis.domain.values import UNKNOWN, Const, Symbol, Value
-from tfmigrate.analysis.domain.versions import Release, of
+from tfmigrate.analysis.domain.values import NONE, UNKNOWN, Const, Symbol, Value
+from tfmigrate.analysis.domain.versions import Release, note_probe, of
 from tfmigrate.analysis.models.handlers import handles
 
 
@@ -22,6 +22,21 @@ def _keras_version(frame: Frame, call: Call) -> Value:
 def _distribution_version(frame: Frame, call: Call) -> Value:
     name = strings.text_of(call.first()) or ""
     return of(frame, Symbol(name, name.replace("tensorflow", "tf")))
+
+
+@handles("keras.backend.backend", "keras.config.backend")
+def _backend(frame: Frame, call: Call) -> Value:
+    return Const("tensorflow")
+
+
+@handles("importlib.util.find_spec")
+def _find_spec(frame: Frame, call: Call) -> Value:
+    """As with an import that is tried, Keras 2 counts as installed where code looks for it."""
+    name = strings.text_of(call.first()) or ""
+    if name.partition(".")[0] not in ("keras", "tf_keras", "tensorflow", "tensorflow_addons"):
+        return UNKNOWN
+    note_probe(frame)
+    return NONE if frame.run.library.keras_version == 3 and symbols.is_missing(name) else Const(name)
 
 
 @handles(

@@ -1,0 +1,94 @@
+"""What one analysis knows about the places of fixes: who reaches them, and whether the fixes suit those runs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain
+
+import msgspec
+
+from tfmigrate.analysis.domain.state import FORK, Run
+from tfmigrate.analysis.domain.values import Function, Value, options
+from tfmigrate.engine.records import Reach, claim, short_key
+from tfmigrate.fixes.fix import ANY_SETTING, ANY_VALUE, SAME_FAULT, Need, sort_of
+from tfmigrate.lint.findings import Finding, Site
+from tfmigrate.syntax import nodes
+from tfmigrate.syntax.index import Index
+
+
+def reach_of(run: Run, findings: Sequence[Finding]) -> Reach:
+    coverage = run.coverage
+    statements: dict[str, dict[int, set[int]]] = {}
+    for entry, visits in coverage.by_entry.items():
+        key = short_key(entry.key) if entry else 0
+        for statement, module in set(visits.statements):
+            statements.setdefault(module.path, {}).setdefault(key, set()).add(statement.start)
+    entries = {short_key(it.key): _names_of(it) for it in coverage.by_entry if it}
+    return Reach(
+        {path: msgspec.msgpack.encode(starts) for path, starts in statements.items()},
+        list(_needs_met(run, findings)),
+        entries,
+        list(map(short_key, coverage.called)),
+        list(map(short_key, +coverage.unread)),
+        _assigned_later(run.root.index),
+    )
+
+
+def _names_of(function: Function) -> list[int]:
+    """What an unread call of it is noted under."""
+    return list(map(short_key, (function.key, f".{function.node.name}", function.module.path)))
+
+
+def _needs_met(run: Run, findings: Sequence[Finding]) -> set[tuple[int, int]]:
+    """Each claim, with the entries for which it holds in every run."""
+    shown: defaultdict[tuple[str, Site, str], set[int]] = defaultdict(set)
+    wanted: set[tuple[str, Site, Need]] = set()
+    for finding in findings:
+        fix = finding.fix
+        if fix and finding.occasion:
+            shown[finding.code, finding.site, finding.occasion.entry].add(finding.occasion.fact)
+        while fix and fix.needs != ANY_VALUE:
+            wanted.add((finding.code, finding.site, fix.needs))
+            fix = fix.otherwise
+    asked = {(site.path, site.start, site.end) for _, site, _ in wanted}
+    asked |= {(site.path, start, end) for _, site, need in wanted for start, end, _ in need.operands}
+    places = {place: _node_at(run, *place) for place in asked}
+    watched, logs = set(places.values()), defaultdict[tuple[str, nodes.Node], list[Value]](list)
+    for entry, visits in run.coverage.by_entry.items() if wanted else ():
+        for node, value in chain(visits.expressions, visits.statements):
+            if node in watched:
+                logs[entry.key if entry else "", node].append(value)  # type: ignore[arg-type]
+    met = set()
+    for entry_key in {key for key, _ in logs} | {key for _, _, key in shown}:
+        for code, site, need in wanted:
+            facts = shown.get((code, site, entry_key))
+            if facts and len(facts) >= len(logs[entry_key, places[site.path, site.start, site.end]]):
+                met.add((claim(code, site, SAME_FAULT), short_key(entry_key)))
+            seen = [(logs[entry_key, places[site.path, start, end]], sort) for start, end, sort in need.operands]
+            if seen and all(values and _are_all(values, sort) for values, sort in seen):
+                met.add((claim(code, site, need), short_key(entry_key)))
+    return met
+
+
+def _node_at(run: Run, path: str, start: int, end: int) -> nodes.Node:
+    module = next(it for visits in run.coverage.by_entry.values() for _, it in visits.statements if it.path == path)
+    return module.index.at(nodes.Node(start, end))
+
+
+def _are_all(values: Sequence[Value], sort: str) -> bool:
+    return all(sort_of(choice) == sort for value in values if value is not FORK for choice in options(value))
+
+
+def _assigned_later(index: Index) -> frozenset[str]:
+    """The attributes that the file assigns, other than a layer's own while it is set up."""
+    found = set()
+    for statement in (*index.of(nodes.Assign), *index.of(nodes.AugmentedAssign)):
+        for target in getattr(statement, "targets", None) or [getattr(statement, "target", None)]:
+            for part in getattr(target, "items", [target]):
+                if type(part) is nodes.Attribute:
+                    function = next((it for it in index.around(part) if type(it) is nodes.Function), None)
+                    is_own = bool(function and [nodes.dotted(part.base)] == [it.name for it in function.parameters[:1]])
+                    if not (function and is_own and function.name in ("__init__", "build")):
+                        found.update([part.name] if is_own and part.name != "trainable" else [part.name, ANY_SETTING])
+    return frozenset(found | ({ANY_SETTING} if index.calls("setattr") else set()))
