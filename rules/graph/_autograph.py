@@ -26,7 +26,6 @@ from tfmigrate.analysis.domain.values import (
 )
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import ANY_SETTING, ANY_VALUE, Fix, same_sort
-from tfmigrate.fixes.text import source
 from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
 
@@ -105,7 +104,7 @@ class _Body:
         given = {parameter.name for parameter in function.parameters}
         for part in sorted(parts, key=lambda it: it.start):
             if doubt := self._doubt_about(module, part, local, local - given):
-                self.doubt = self.doubt or f"`{source(module, part).splitlines()[0][:40]}` {doubt}"
+                self.doubt = self.doubt or f"{nodes.dotted(getattr(part, 'function', part)) or 'a line of it'} {doubt}"
 
     def _doubt_about(self, module: Module, node: nodes.Node, local: set[str], own: set[str]) -> str:
         if type(node) is nodes.Call:

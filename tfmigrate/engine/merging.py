@@ -49,7 +49,16 @@ def _decided_functions(units: Sequence[Unit]) -> set[int]:
 
 def _best(findings: list[Finding]) -> Finding:
     best = min(
-        findings, key=lambda it: (-it.certainty, it.site.start, len(it.evidence), it.evidence, it.message, it.advice)
+        findings,
+        key=lambda it: (
+            not it.is_error,
+            -it.certainty,
+            it.site.start,
+            len(it.evidence),
+            it.evidence,
+            it.message,
+            it.advice,
+        ),
     )
     # What is only supposed does not overrule what is proven.
     fixes = [finding.fix for finding in findings if finding.is_error == best.is_error or not finding.supposed_for]

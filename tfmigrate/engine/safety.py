@@ -56,9 +56,10 @@ class Judge:
 
     def _assumption(self, finding: Finding, fix: Fix, certainty: Certainty) -> str:
         """What is not known to hold, of all that the fix needs."""
-        is_doubtful = finding.is_silent or certainty <= Certainty.GUESSED
-        if is_doubtful and finding.path in self._native and all_rules()[finding.code].is_keras3_only:
-            return _ON_KERAS3
+        if finding.path in self._native:
+            if all_rules()[finding.code].is_keras3_only and (finding.is_silent or not finding.is_error):
+                return _ON_KERAS3
+            certainty = min(certainty, Certainty.GUESSED) if finding.may_work else certainty
         if certainty is Certainty.GUESSED_MODE or (certainty < Certainty.PROVEN and fix.needs != ANY_VALUE):
             return _ASSUMED[certainty]
         if changed := sorted(fix.freezes & self._assigned):

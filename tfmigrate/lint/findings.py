@@ -48,6 +48,7 @@ class Finding(Struct, frozen=True, array_like=True):
     statement: tuple[int, int]
     message: str
     certainty: Certainty
+    may_work: bool
     is_silent: bool
     evidence: tuple[Step, ...]
     fix: Fix | None
@@ -61,7 +62,7 @@ class Finding(Struct, frozen=True, array_like=True):
 
     @property
     def is_error(self) -> bool:
-        return self.certainty >= Certainty.OBSERVED
+        return self.certainty >= Certainty.OBSERVED and not self.may_work
 
 
 class Companion(Struct, frozen=True, array_like=True):
@@ -81,6 +82,7 @@ def finding(
     at: Extent | None = None,
     evidence: Sequence[Context | Value | Trail | None] = (),
     is_certain: bool = True,
+    may_work: bool = False,
     is_silent: bool = False,
     fix: Fix | None = None,
     edited: Fact | None = None,
@@ -92,8 +94,9 @@ def finding(
 
     `evidence` is what the fault rests on. The finding is as certain as the weakest of that, unless `is_certain` lowers
     it. An uncertain finding is a warning, and by default `rests_on_guess`: it is dropped if the function that it was
-    found from turns out to have callers that decide. `edited` is the code that the fix changes, if that is not the
-    fact. Findings with the same `link` are fixed together or not at all.
+    found from turns out to have callers that decide. `may_work` makes a warning of a proven fault that luck
+    can hide. `edited` is the code that the fix changes, if that is not the fact.
+    Findings with the same `link` are fixed together or not at all.
     """
     where, statement, edited = at or fact.node, fact.statement, edited or fact
     receivers = [fact.receiver] if type(fact) is Call and fact.method else []
@@ -109,6 +112,7 @@ def finding(
         (statement.start, statement.header_end if isinstance(statement, nodes.Block) else statement.end),
         message,
         certainty,
+        may_work,
         is_silent,
         tuple(dict.fromkeys(step for part in evidence for step in steps(trail_of(part)))),
         fix,

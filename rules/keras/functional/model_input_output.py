@@ -29,7 +29,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, Facts, Operation
-from tfmigrate.analysis.domain.values import Instance, Items, Tensor, Value, keras_tensor_in, tensors_in
+from tfmigrate.analysis.domain.values import Instance, Items, Tensor, Unknown, Value, keras_tensor_in, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.fixes.text import owner_of, source
@@ -54,9 +54,12 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         count = len(given.items or ()) if type(given) is Items else None
         fix = Fix(f"use {read.name}s[0]", (edits.insert(read.module, node.end, "s[0]"),))
         if queries.library_of(model) == "keras.Sequential":
-            if not _was_called_symbolically(facts, model):
+            # One that lies in another is called when that is built.
+            if keras_state.SEQUENCE not in model.store and not _was_called_symbolically(facts, model):
                 message = f"a Sequential model has no {read.name} in Keras 3 until it is called"
-                yield finding(read, message, fix=fix, advice=fix.title)
+                calls = [call for layer, call in queries.layer_calls(facts) if layer is model]
+                is_certain = not any(type(call.first()) is Unknown for call in calls)
+                yield finding(read, message, is_certain=is_certain, fix=fix, advice=fix.title)
         elif owner := _owner_of_input_layer(read, node, model):
             whole = Fix("use inputs[0]", (edits.replace(read.module, node, f"{owner}.inputs[0]"),))
             yield finding(read, "an InputLayer's input is an empty list in Keras 3", fix=whole)

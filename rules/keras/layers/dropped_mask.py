@@ -1,7 +1,8 @@
 """A masked sequence goes through `Bidirectional` or `TimeDistributed`.
 
 Keras 2 handed the mask on to the next layer. In Keras 3.16 these two wrappers drop it, so later layers and the loss
-silently take the padding for data. The fix turns their `supports_masking` back on. A saved model does not keep that.
+silently take the padding for data. The fix turns their `supports_masking` back on. It is unsafe, since code may
+already make up for the lost mask. A saved model does not keep it.
 
 ## Example
 

@@ -88,7 +88,8 @@ def _is_trained_by_hand(facts: Facts, made: Call) -> bool:
 
 
 def _is_made_by(value: Value, made: Call) -> bool:
-    return type(value) is Tensor and value.kind is Kind.VARIABLE and getattr(value.producer, "node", None) is made.node
+    marks = value.marks if type(value) is Tensor and value.kind is Kind.VARIABLE else ()
+    return any(type(mark) is Call and mark.node is made.node for mark in marks)
 
 
 def _fix(facts: Facts, call: Call) -> Fix | None:

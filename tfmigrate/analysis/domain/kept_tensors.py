@@ -15,6 +15,7 @@ _DEEPEST_NESTING = 3
 
 def keep(frame: Frame, node: nodes.Node, key: str | None, value: Value, depth: int = 0) -> None:
     """Note that the value goes out of sight, under a key such as `[node` or `.features` if it has one."""
+    frame.run.coverage.lose_sight([value])
     for choice in options(value):
         if type(choice) in (Tensor, Items):
             if key and (tensor := keras_tensor_in(choice)) and not tensor.is_likely:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from tfmigrate.analysis.domain.values import Function, Value
+from tfmigrate.analysis.domain.values import NESTING, UNKNOWN, Function, Partial, Traced, Value, leaves
 from tfmigrate.syntax import nodes
 
 if TYPE_CHECKING:
@@ -30,3 +31,12 @@ class Coverage:
         """The functions, by key, that code other than a test calls."""
         self.unread: Counter[str] = Counter()
         """Calls that were not followed: by function key, by `.name` of a method, or by path for a whole module."""
+
+    def lose_sight(self, values: Sequence[Value]) -> None:
+        """Functions that go to code which is not read may be called with anything."""
+        for value in values:
+            for leaf in leaves(value) if type(value) in NESTING else (value,):
+                while type(leaf) is Partial or type(leaf) is Traced:
+                    leaf = leaf.callee or UNKNOWN
+                if type(leaf) is Function:
+                    self.unread[leaf.key] += 1

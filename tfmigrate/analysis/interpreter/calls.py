@@ -87,7 +87,7 @@ def invoke(
     if type(callee) is Unknown and callee.later:
         if callee.is_dynamic:
             arguments = building.passed_by_name(frame, node, arguments)
-        following.lose_sight(frame.run, [argument.value for argument in arguments])
+        frame.run.coverage.lose_sight([argument.value for argument in arguments])
         call_it = partial(
             invoke,
             replace(frame),
@@ -109,7 +109,7 @@ def invoke(
         choices = [choice for choice in callee.options if type(choice) is not Const]
         frame.run.fork(node, len(choices))
         if frame.context.is_graph and _are_backends(choices):
-            following.lose_sight(frame.run, choices)
+            frame.run.coverage.lose_sight(choices)
             return UNKNOWN
         return join_all(frame.run, [invoke(frame, node, it, arguments, is_open, is_wrapped, True) for it in choices])
 
@@ -125,23 +125,24 @@ def invoke(
         run.facts.add_call(call)
         followed = run.steps
         call.result = run.models.call_library(frame, call)
-        if run.steps == followed and type(call.result) not in (Traced, Partial) and not _keeps_function(call.result):
-            following.lose_sight(run, call.values)
+        if run.steps == followed and not _calls_later(call):
+            run.coverage.lose_sight(call.values)
     elif type(callee) is Traced:
         run.facts.add_call(call)
         call.result = tracing.call_traced(frame, call, callee)
     else:
         if any(type(argument.value) is Tensor for argument in arguments):
             run.facts.add_call(call)
-        following.lose_sight(run, call.values)
-        if type(callee) is Unknown and callee.is_dynamic:
-            run.coverage.unread[frame.module.path] = 1
+        run.coverage.lose_sight(call.values)
         call.result = building.call_unknown(frame, call)
     return call.result
 
 
-def _keeps_function(made: Value) -> bool:
-    return type(made) is Instance and keras_state.FUNCTION in made.store
+def _calls_later(call: Call) -> bool:
+    """Whether a library's model keeps the functions that it was given, to follow them when they run."""
+    made = call.result
+    is_lambda = type(made) is Instance and keras_state.FUNCTION in made.store
+    return is_lambda or type(made) in (Traced, Partial) or call.method in ("compile", "append")
 
 
 def _are_backends(callees: Sequence[Value]) -> bool:

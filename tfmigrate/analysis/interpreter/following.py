@@ -14,16 +14,12 @@ from tfmigrate.analysis.domain.facts import Argument
 from tfmigrate.analysis.domain.lattice import signature
 from tfmigrate.analysis.domain.state import Frame, Run
 from tfmigrate.analysis.domain.values import (
-    NESTING,
-    UNKNOWN,
     Const,
     Dataset,
     Function,
     Instance,
     Kind,
-    Partial,
     Tensor,
-    Traced,
     Value,
     leaves,
 )
@@ -36,6 +32,8 @@ _FREE_RUNS, _FREE_FOREIGN_RUNS = 16, 2
 _MOST_CLOSURES = 4
 _LONGEST_FORWARDER = 45
 """In nodes."""
+_LONGEST_FLAG = 5
+"""In statements."""
 _MAKES_SOMETHING = re.compile(r"(Input|Model)$|Sequential|Dataset|Sparse|optimizers|load_model|applications|^outputs?$")
 _TELLING_ROLES = ("model", "optimizer", "metric")
 _KERAS_ENTRY_POINTS = ("call", "build", "update_state")
@@ -59,6 +57,8 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
     node, context = function.node, frame.context
     if function.owner and node.name in _KERAS_ENTRY_POINTS and function.owner.role != "other":
         return hops <= 1 and context.is_certain
+    if not values and len(node.body) <= _LONGEST_FLAG:
+        return True  # it may say which Keras this is, and so which code runs
     if context.is_graph:
         return hops <= _MOST_GRAPH_HOPS
     if hops > _MOST_IDLE_HOPS - frame.run.root.is_test:
@@ -72,16 +72,6 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
         is_short = len(node.body) <= 3 and sum(1 for it in node.body for _ in nodes.walk(it)) < _LONGEST_FORWARDER
         function.module.telling[node] = is_short or any(map(_MAKES_SOMETHING.search, function.module.index.words(node)))
     return function.module.telling[node]
-
-
-def lose_sight(run: Run, values: Sequence[Value]) -> None:
-    """Functions that go to code which is not read may be called with anything."""
-    for value in values:
-        for leaf in leaves(value) if type(value) in NESTING else (value,):
-            while type(leaf) is Partial or (type(leaf) is Traced and leaf.callee):
-                leaf = leaf.callee or UNKNOWN
-            if type(leaf) is Function:
-                run.coverage.unread[leaf.key] += 1
 
 
 def has_name_or_path(values: Sequence[Value]) -> bool:

@@ -136,7 +136,7 @@ def call_function(
             unread[function.key] -= 1
             return call_function(where, node, function, arguments, is_open, creates, True)
 
-        following.lose_sight(run, values)
+        run.coverage.lose_sight(values)
         return Unknown(later=cache(follow))
     key, is_coarse = following.summary_key(frame, function, arguments)
     if not following.runs_anyway(run, function) and key in run.summaries:

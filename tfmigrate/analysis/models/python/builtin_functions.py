@@ -10,7 +10,7 @@ from tfmigrate.analysis.domain.facts import Call, Operand
 from tfmigrate.analysis.domain.lattice import element_of, join, join_all
 from tfmigrate.analysis.domain.naming import OPERATOR_FUNCTIONS, symbol
 from tfmigrate.analysis.domain.shapes import SCALAR
-from tfmigrate.analysis.domain.state import Frame, Module
+from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.truth import agreed, truth
 from tfmigrate.analysis.domain.values import (
     DYNAMIC,
@@ -158,8 +158,7 @@ def _getattr(frame: Frame, call: Call) -> Value:
     if name is None and type(base) is Symbol:
         return Symbol(f"{base.path}.?", f"{base.name}.computed_name", base.is_keras2)
     if name is None:
-        for module in _modules_of(frame, base):
-            frame.run.coverage.unread[module.path] = 1
+        _lose_members(frame, base)
         return Unknown(is_dynamic=True, later=cache(partial(_functions_named_like, frame, call)))
     if default is None:
         return attributes.read(frame, call.node, base, name)
@@ -170,13 +169,6 @@ def _getattr(frame: Frame, call: Call) -> Value:
     found = attributes.read(frame, call.node, base, name)
     frame.context = context
     return join(frame.run, found, default) if is_there is None else found if is_there else default
-
-
-def _modules_of(frame: Frame, owner: Value) -> list[Module]:
-    """Where the attributes of a module or an object are defined."""
-    if type(owner) is ModuleRef:
-        return list(filter(None, [frame.run.library.module_at(owner.location)]))
-    return [it.module for it in owner.cls.lineage] if type(owner) is Instance and owner.cls else []
 
 
 def _note_probe(frame: Frame, owner: Value) -> None:
@@ -235,6 +227,10 @@ def _type(frame: Frame, call: Call) -> Value:
 
 @handles("builtins.eval", "builtins.globals", "builtins.locals", "builtins.vars")
 def _computed(frame: Frame, call: Call) -> Value:
+    if call.name == "builtins.vars" and call.arguments:
+        _lose_members(frame, call.first())
+    else:
+        frame.run.coverage.unread[frame.module.path] = 1
     return DYNAMIC
 
 
@@ -275,3 +271,12 @@ def _answer(frame: Frame, call: Call) -> Value:
         _note_probe(frame, call.first())
     answer = agreed({test(value, second) for value in options(call.first())})
     return UNKNOWN if answer is None else Const(answer)
+
+
+def _lose_members(frame: Frame, owner: Value) -> None:
+    """What a module or an object defines may be called by a computed name."""
+    module = frame.run.library.module_at(owner.location) if type(owner) is ModuleRef else None
+    if module:
+        frame.run.coverage.unread[module.path] = 1
+    for cls in owner.cls.lineage if type(owner) is Instance and owner.cls else ():
+        frame.run.coverage.lose_sight(list(cls.scope.store.values()))

@@ -109,4 +109,5 @@ def _variable(frame: Frame, call: Call) -> Value:
     initial, dtype = call.value(0, "initial_value", "value"), call.value(None, "dtype")
     shape = shape_of(initial) if type(initial) in (Tensor, Items) and not call.argument(None, "shape") else None
     trail = frame.trail(call.node, "the variable is created there")
-    return Tensor(Kind.VARIABLE, dtype_from(dtype) if dtype else dtype_of(initial), shape, trail, producer=call)
+    kind = dtype_from(dtype) if dtype else dtype_of(initial)
+    return Tensor(Kind.VARIABLE, kind, shape, trail, marks=frozenset({call}), producer=call)
