@@ -291,7 +291,7 @@ def _ranges(facts: Facts) -> _Results:
             "range() cannot take a symbolic tensor "
             + ("outside a for statement" if context.autograph else "without AutoGraph"),
             evidence=[context],
-            is_certain=is_sure,
+            may_work=not is_sure,
             rests_on_guess=not context.is_certain,
             fix=with_autograph(
                 call, (call.node_of(len(call.positional) > 1), call.value(len(call.positional) > 1) or UNKNOWN)

@@ -14,12 +14,12 @@ from tfmigrate.base.errors import Problem, SourceError, UsageError
 from tfmigrate.base.text import relative
 from tfmigrate.config.baseline import Baseline
 from tfmigrate.config.discovery import Discovery
-from tfmigrate.config.roots import project_root
 from tfmigrate.config.settings import Configuration, Options, Settings
 from tfmigrate.config.suppression import unsuppressed
 from tfmigrate.engine.options import Request
 from tfmigrate.lint.results import CheckResult, Diagnostic, FixResult
 from tfmigrate.source.file import is_notebook, read
+from tfmigrate.source.roots import project_root
 
 if TYPE_CHECKING:
     from tfmigrate.engine.inference import Inferred

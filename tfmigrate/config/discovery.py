@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfmigrate.base.errors import Problem
 from tfmigrate.config.gitignore import GitIgnores
-from tfmigrate.config.roots import INSTALLED_PACKAGES, project_root, repository_root, top_level_package
-from tfmigrate.source.file import is_notebook
+from tfmigrate.source.roots import INSTALLED_PACKAGES, project_root, repository_root, top_level_package
 
 if TYPE_CHECKING:
     from tfmigrate.config.settings import Configuration
@@ -58,7 +57,7 @@ class Discovery:
                 found.update(self._listing(folder)[0])
         for tree in trees:
             found.update(self._walk(tree))
-        return sorted(path for path in found.difference(targets) if not is_notebook(path))
+        return sorted(found.difference(targets))
 
     def _walk(self, top: Path) -> Iterator[Path]:
         pending = [top]

@@ -17,14 +17,15 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
     """The findings in the targets, in order."""
     candidates = [finding for unit in units for finding in unit.findings]
     decided = _decided_functions(units) if any(finding.supposed_for for finding in candidates) else set()
-    by_place: defaultdict[tuple[str, tuple[int, int], str], list[Finding]] = defaultdict(list)
-    for finding in candidates:
-        if not finding.supposed_for or short_key(finding.supposed_for) not in decided:
-            by_place[finding.path, finding.span, finding.code].append(finding)
     companions: defaultdict[tuple[str, str | None], set[Companion]] = defaultdict(set)
     for unit in units:
         for companion in unit.companions:
             companions[companion.code, companion.link].add(companion)
+    by_place: defaultdict[tuple[str, tuple[int, int], str], list[Finding]] = defaultdict(list)
+    for finding in candidates:
+        is_overruled = finding.supposed_for and short_key(finding.supposed_for) in decided
+        if not is_overruled and (not finding.awaits_companion or (finding.code, finding.link) in companions):
+            by_place[finding.path, finding.span, finding.code].append(finding)
 
     merged = []
     for (path, span, code), findings in sorted(by_place.items()):

@@ -23,6 +23,7 @@ from tfmigrate.engine.records import Index, Survey, Unit, digest
 from tfmigrate.engine.safety import Judge
 from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
 from tfmigrate.fixes.copies import copy_at
+from tfmigrate.fixes.homes import Homes
 from tfmigrate.lint.findings import Finding, Step
 from tfmigrate.lint.registry import all_rules
 from tfmigrate.lint.results import CheckResult
@@ -145,6 +146,15 @@ class Project:
             (problems if path in connected else notices).add((path, f"internal error: {crash}"))
         diagnostics = [report.diagnostic for report in reports]
         return CheckResult(diagnostics, len(self.targets), _listed(problems), _listed(notices))
+
+    def homes(self) -> Homes:
+        surveys = self._index.surveys
+        users = {
+            path
+            for path, source in self.sources.items()
+            if surveys[path].mentions_tensorflow and not source.is_notebook
+        }
+        return Homes(self.library.layout, users, {str(path.parent) for path in self.support_modules})
 
     def _adopt(self, source: SourceFile) -> Survey:
         path, code = str(source.path), source.code

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import os
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from tfmigrate.analysis.domain.naming import WRAPPERS
 from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.base.recursion import deeply
 from tfmigrate.engine import workers
 from tfmigrate.engine.diagnostics import Report
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.project import Project
-from tfmigrate.fixes import notebook_cell
+from tfmigrate.fixes import inline
 from tfmigrate.fixes.copies import EDITED, Copies
 from tfmigrate.fixes.fix import Edit
-from tfmigrate.fixes.rewrite import Rewrite, register_wrapper
+from tfmigrate.fixes.rewrite import Rewrite
 from tfmigrate.lint.results import Diagnostic, FixResult
 from tfmigrate.source.file import FileChange, SourceFile
 
@@ -39,8 +37,6 @@ def fix_until_done(request: Request, copies: Copies) -> FixResult:
     else:
         for group in fixer.choose(reports):
             fixer.refused[group[0].finding.path] = f"fixes were still left after {MOST_ROUNDS} rounds"
-    if fixer.register_wrappers():
-        reports = project.check()
 
     checked = project.result(reports)
     problems = checked.problems + [Problem(Path(path), reason) for path, reason in sorted(fixer.refused.items())]
@@ -61,8 +57,8 @@ class _Fixer:
         self.linked: list[frozenset[Path]] = []
         self.refused: dict[str, str] = {}
         """Files that take no further fixes, and why."""
-        self.generated: dict[Path, set[str]] = {}
-        """New support modules with the wrapper layer, each with the files that import it."""
+        self.homes = project.homes()
+        """As the files were found, so that every round agrees."""
 
     def renew_support(self) -> None:
         """Bring the support code among the targets up to date, whether or not there is anything to fix."""
@@ -70,9 +66,9 @@ class _Fixer:
         for path in project.targets.intersection(map(str, project.support_modules)):
             self.copies.keep(Path(path))
         for path in sorted(project.targets & project.sources.keys()):
-            if project.sources[path].is_notebook and notebook_cell.MAKER in project.sources[path].code:
+            if inline.MAKER in project.sources[path].code:
                 module = deeply(partial(project.library.module, path))
-                cells = list(notebook_cell.cells_of(module)) if module else []
+                cells = list(inline.cells_of(module)) if module else []
                 if any(cell.copy.is_edited for cell in cells):
                     self.notices.append(Problem(Path(path), EDITED))
                 if any(cell.copy.renewed() != cell.copy.code for cell in cells):
@@ -113,7 +109,7 @@ class _Fixer:
         for path, edits in by_path.items():
             module = library.module(path)
             assert module is not None
-            rewrite = Rewrite(self.project.sources[path], module, library.layout, self.copies)
+            rewrite = Rewrite(self.project.sources[path], module, library, self.homes, self.copies)
             try:
                 rewritten.append((rewrite.apply(list(edits)), rewrite))
             except (SourceError, OSError) as error:
@@ -140,25 +136,9 @@ class _Fixer:
             )
             if len(paths) > 1:
                 self.linked.append(paths)
-        for source, rewrite in rewritten:
+        for _, rewrite in rewritten:
             for path, pieces in rewrite.imported.items():
                 self.copies.keep(path, pieces)
-                if pieces & WRAPPERS.keys() and not path.exists():
-                    self.generated.setdefault(path, set()).add(str(source.path))
-
-    def register_wrappers(self) -> bool:
-        """Have each package import its new wrapper, so that importing the package lets its saved models load."""
-        project, edited = self.project, []
-        for path, users in self.generated.items():
-            initializer = os.path.join(path.parent, "__init__.py")
-            is_given = (
-                initializer in project.targets and initializer in project.sources and initializer not in self.refused
-            )
-            if is_given and not users & project.library.layout.with_imported([initializer]):
-                module = deeply(partial(project.library.module, initializer))
-                if module:
-                    edited.append(register_wrapper(project.sources[initializer], module, path.stem))
-        return bool(edited) and self._commit(edited)
 
 
 def _collides(edit: Edit, taken: list[Edit]) -> bool:

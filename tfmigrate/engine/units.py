@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tfmigrate.analysis.domain.naming import is_support_module
 from tfmigrate.analysis.domain.observed import TracedCall
 from tfmigrate.analysis.domain.state import Module, Run, Watch
 from tfmigrate.analysis.domain.values import Trail
@@ -78,6 +79,13 @@ class Library(Struct):
 
     def locate_support(self, piece: str) -> str | None:
         return _SUPPORT + piece if has_piece(piece) else None
+
+    def imports_wrapper(self, path: str) -> bool:
+        """Whether the file holds the wrapper layer or imports support code, if only through other files."""
+        files = self.layout.with_imported([path])
+        self._read.update({it: self.entries[it].stamp for it in files})
+        names = (part for it in files for name in self.layout.imports[it] for part in name.split("."))
+        return any(map(is_support_module, names)) or any("class OpLayer(" in self.entries[it].code for it in files)
 
     def module_at(self, location: str) -> Module | None:
         if location.startswith(_SUPPORT):

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
 from tfmigrate.analysis.domain.naming import is_support_module
 from tfmigrate.analysis.domain.state import Module
+from tfmigrate.base.errors import SourceError
+from tfmigrate.engine.units import Library
 from tfmigrate.fixes import edits
+from tfmigrate.fixes.anchors import FRAMEWORK, Anchor, Anchors
 from tfmigrate.fixes.fix import Edit
-from tfmigrate.fixes.text import has_own_lines, line_start
+from tfmigrate.fixes.homes import Home
+from tfmigrate.fixes.text import has_own_lines, line_start, starts_line
 from tfmigrate.syntax import nodes
 
 _CUSTOMARY = {"tensorflow": "tf", "numpy": "np"}
-_FRAMEWORK = re.compile(r"(tensorflow|keras|tf_keras)\b")
 
 
 class _Added(Struct):
     first_use: int
+    anchor: Anchor | None
+    """None for the usual place among the imports at the top."""
+    after: nodes.Node | None = None
+    detour: str = ""
+    """A line that makes the module importable for a script."""
     names: dict[str, str] = {}
     """The file's name for each imported one."""
 
@@ -28,12 +36,23 @@ class _Added(Struct):
     def aliases(self) -> list[str]:
         return [it if it == name else f"{it} as {name}" for it, name in sorted(self.names.items())]
 
+    def statement(self, modules: tuple[str, ...]) -> str:
+        aliases = ", ".join(self.aliases)
+        if modules[0] in self.names:
+            return f"import {aliases}"
+        *in_package, plain = [f"from {it} import {aliases}" for it in modules]
+        lines = [*filter(None, [self.detour]), plain]
+        return (
+            "\n    ".join([f"if __package__:\n    {in_package[0]}\nelse:", *lines]) if in_package else "\n".join(lines)
+        )
+
 
 class Names:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, library: Library) -> None:
         self.module = module
+        self._anchors = Anchors(module, library)
         self._added: dict[tuple[tuple[str, ...], nodes.Node | None], _Added] = {}
-        """By the modules that are imported from, or else the one that is imported, and the import to stand beside."""
+        """By the modules that are imported from, or else the one that is imported, and the scope that gets it."""
         self._bindings: dict[nodes.Node, dict[str, list[tuple[nodes.Node, str | None]]]] = {}
 
     def visible(self, paths: tuple[str, ...], offset: int) -> str | None:
@@ -56,14 +75,64 @@ class Names:
         parent, _, last = path.rpartition(".")
         return f"{self.require(parent, offset)}.{last}" if parent else self._add((path,), path, offset)
 
-    def take(self, spellings: tuple[str, ...], name: str, offset: int) -> str:
-        """A name from a module that has one spelling, or one inside a package and one beside a script."""
-        return self.visible(tuple(f"{it}.{name}" for it in spellings), offset) or self._add(spellings, name, offset)
+    def take(self, home: Home, stem: str, name: str, offset: int) -> str:
+        """A name from the support module."""
+        spellings = tuple(prefix + stem for prefix in home.prefixes)
+        if found := self.visible(tuple(f"{it}.{name}" for it in spellings), offset):
+            return found
+        added = self._import(spellings, offset)
+        if home.after and home.after.end <= offset:
+            added.after = home.after
+        if home.detour and not self._imports_from(spellings, offset):
+            added.detour = self._detour(home.detour, added.anchor.statement.start if added.anchor else offset)
+        return added.names.setdefault(name, self.unused(name))
+
+    def _detour(self, way: tuple[str, ...], offset: int) -> str:
+        folder = f"{self.require('pathlib.Path', offset)}(__file__).resolve().parents[{way.count('..')}]"
+        rest = "".join(f' / "{part}"' for part in way if part != "..")
+        return f"{self.require('sys', offset)}.path.append(str({folder}{rest}))"
 
     def _add(self, modules: tuple[str, ...], name: str, offset: int) -> str:
-        added = self._added.setdefault((modules, self._lazy_import(offset)), _Added(offset))
-        added.first_use = min(added.first_use, offset)
-        return added.names.setdefault(name, self.unused(_CUSTOMARY.get(name, name)))
+        return self._import(modules, offset).names.setdefault(name, self.unused(_CUSTOMARY.get(name, name)))
+
+    def _import(self, modules: tuple[str, ...], offset: int) -> _Added:
+        anchor = None if modules[0] in sys.stdlib_module_names else self.anchor(offset)
+        if anchor and anchor.statement.end <= offset and self._is_framework(anchor.statement):
+            anchor = None
+        holder = anchor and (anchor.statement if anchor.is_after else self.scope_at(anchor.statement.start))
+        added = self._added.setdefault((modules, holder), _Added(offset, anchor))
+        if offset < added.first_use:
+            added.first_use, added.anchor = offset, anchor
+        return added
+
+    def anchor(self, offset: int) -> Anchor:
+        return self._anchors.at(offset)
+
+    def scope_at(self, offset: int) -> nodes.Node:
+        return self._scopes(offset)[-1]
+
+    def is_in_reach(self, binding: nodes.Node, offset: int) -> bool:
+        """Whether what a statement binds can be used at the offset."""
+        scope = self.scope_at(binding.start)
+        return scope in self._scopes(offset) and (binding.end <= offset or scope is not self.scope_at(offset))
+
+    def _is_framework(self, statement: nodes.Node) -> bool:
+        """Whether it is one of the imports at the top of the file, and loads TensorFlow itself."""
+        is_import = type(statement) is nodes.Import and bool(FRAMEWORK.match(self._root(statement)))
+        return is_import and statement in self.module.tree.body and has_own_lines(self.module, statement)
+
+    def beside(self, anchor: Anchor, lines: Sequence[str], offset: int) -> Edit:
+        """A block needs lines of its own, and so moves on towards the offset until it finds them."""
+        module, statement = self.module, anchor.statement
+        is_block = any(line.endswith(":") for line in lines)
+        if anchor.is_after and (not is_block or has_own_lines(module, statement)):
+            return edits.insert_after(module, statement, *lines)
+        if anchor.is_after:
+            around = nodes.ancestors(module.tree, offset, offset + 1)
+            statement = next((it for it in around if it.start >= statement.end), statement)
+        if is_block and not starts_line(module, statement.start):
+            raise SourceError("its import of the support code needs a line of its own: split the statements there")
+        return edits.insert_before(module, statement, *lines)
 
     def unused(self, wanted: str) -> str:
         return edits.fresh_name(self.module, wanted)
@@ -72,14 +141,17 @@ class Names:
         """The edits that add the imports. Those for one place are joined in one edit."""
         placed: dict[int, list[str]] = {}
         statements = []
-        for (modules, anchor), added in self._added.items():
+        for (modules, _), added in self._added.items():
             if present := self._imports_from(modules, added.first_use):
                 for edit in (_joining(self.module, it, alias) for it in present for alias in added.aliases):
                     placed.setdefault(edit.start, []).append(edit.text)
             else:
-                statements.append((_statement(modules, added), anchor, added.first_use))
-        for statement, anchor, offset in sorted(statements, key=lambda it: (not it[0].startswith("import"), it[0])):
-            edit = self._place(statement, anchor, offset)
+                statements.append((added.statement(modules), added))
+        for statement, added in sorted(statements, key=lambda it: (not it[0].startswith("import"), it[0])):
+            lines, offset = statement.split("\n"), added.first_use
+            edit = self.beside(added.anchor, lines, offset) if added.anchor else self._place(statement, offset)
+            if added.after and edit.start < added.after.start:
+                edit = self.beside(Anchor(added.after, True), lines, offset)
             placed.setdefault(edit.start, []).append(edit.text)
         return [
             edits.insert(
@@ -95,27 +167,25 @@ class Names:
         found = {
             node.module: node
             for node in self.module.index.of(nodes.Import)
-            if node.module in modules and is_support_module(node.module) and node.end <= offset
-            if self._scopes(node.start)[-1] in self._scopes(offset) and node.names[0].name != "*"
+            if node.module in modules and is_support_module(node.module)
+            if self.is_in_reach(node, offset) and node.names[0].name != "*"
         }
         return list(found.values()) if len(found) == len(modules) else []
 
-    def _place(self, statement: str, anchor: nodes.Node | None, offset: int) -> Edit:
+    def _place(self, statement: str, offset: int) -> Edit:
         module, lines = self.module, statement.split("\n")
-        if anchor:
-            return edits.insert_after(module, anchor, *lines)
         earlier = [it for it in module.tree.body if it.end <= offset]
         imports = [
             it for it in earlier if type(it) is nodes.Import and it.module != "__future__" and has_own_lines(module, it)
         ]
-        root = statement.split()[1]
+        root = lines[-1].split()[1]
         if imports and root in sys.stdlib_module_names:
             standard = [it for it in imports if self._root(it) in sys.stdlib_module_names]
             if before := [it for it in standard if it.module is None and self._root(it) < root]:
                 return edits.insert_after(module, before[-1], statement)
             first = (standard or imports)[0]
             return edits.insert(module, first.start, statement + ("\n" if standard else "\n\n"))
-        framework = [it for it in imports if _FRAMEWORK.match(self._root(it))]
+        framework = [it for it in imports if FRAMEWORK.match(self._root(it))]
         if framework and statement.startswith("import "):
             return edits.insert_before(module, framework[0], statement)
         # Imports from the same package show where it can be imported, even after changes to `sys.path`.
@@ -133,19 +203,21 @@ class Names:
                 else edits.insert_before(module, kin[0], statement)
             )
         if imports:
-            last = self._end_of_block(imports, framework)
-            is_same_group = statement.startswith("import ") or (self._root(last) == package and len(lines) == 1)
+            last = self.end_of_imports(framework[0] if framework else imports[-1])
+            is_same_group = statement.startswith("import ") or (
+                type(last) is nodes.Import and self._root(last) == package and len(lines) == 1
+            )
             return edits.insert_after(module, last, *([] if is_same_group else [""]), *lines)
         following = next(it for it in module.tree.body if not _is_preamble(it))
         return edits.insert(module, self.above_comments(following.start), statement + "\n\n")
 
-    def _end_of_block(self, imports: list[nodes.Import], framework: list[nodes.Import]) -> nodes.Import:
-        """The last import in the block with TensorFlow's, so that settings made before it still apply."""
-        body = self.module.tree.body
-        index = body.index((framework or imports)[0 if framework else -1])
-        while index + 1 < len(body) and body[index + 1] in imports:
-            index += 1
-        return body[index]  # type: ignore[return-value]
+    def end_of_imports(self, first: nodes.Node) -> nodes.Node:
+        """The last of the imports that directly follow a top-level statement."""
+        body: Sequence[nodes.Node] = self.module.tree.body
+        following = body[body.index(first) + 1 :]
+        return [first, *takewhile(lambda it: type(it) is nodes.Import and has_own_lines(self.module, it), following)][
+            -1
+        ]
 
     def above_comments(self, offset: int) -> int:
         """The start of the offset's line, or of the comments right above it, short of a file's opening comments."""
@@ -158,33 +230,6 @@ class Names:
     @staticmethod
     def _root(statement: nodes.Import) -> str:
         return (statement.module or statement.names[0].name).partition(".")[0]
-
-    def first_framework_import(self) -> nodes.Node | None:
-        return next(
-            (it for it in self.module.tree.body if type(it) is nodes.Import and _FRAMEWORK.match(self._root(it))), None
-        )
-
-    def _lazy_import(self, offset: int) -> nodes.Node | None:
-        """The import to stand beside, where TensorFlow is optional or imported only inside a function."""
-        tree = self.module.tree
-        if (first := self.first_framework_import()) and first.end <= offset:
-            return None
-        for scope in reversed(self._scopes(offset)):
-            found = {
-                node
-                for bindings in self._bound_in(scope).values()
-                for node, path in bindings
-                if path and _FRAMEWORK.match(path)
-            }
-            parents = {nodes.ancestors(tree, node.start, node.end)[-2] for node in found if type(node) is nodes.Import}
-            # With imports in several branches, no one of them is sure to run.
-            if len(parents) == 1 and (earlier := [node for node in found if node.end <= offset]):
-                parent = parents.pop()
-                if type(parent) is not nodes.Branch or parent.start <= offset < parent.end:
-                    return max(earlier, key=lambda node: node.start)
-            if found:
-                break
-        return None
 
     def _scopes(self, offset: int) -> list[nodes.Node]:
         path = nodes.ancestors(self.module.tree, offset, offset)
@@ -203,14 +248,6 @@ class Names:
             for name, node, path in sorted(_bindings(scope), key=lambda binding: binding[1].start):
                 found.setdefault(name, []).append((node, path))
         return self._bindings[scope]
-
-
-def _statement(modules: tuple[str, ...], added: _Added) -> str:
-    aliases = ", ".join(added.aliases)
-    if modules[0] in added.names:
-        return f"import {aliases}"
-    first, *second = [f"from {it} import {aliases}" for it in modules]
-    return f"if __package__:\n    {first}\nelse:\n    {second[0]}" if second else first
 
 
 def _joining(module: Module, statement: nodes.Import, alias: str) -> Edit:

@@ -4,53 +4,86 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from tfmigrate.analysis.domain.state import Module
-from tfmigrate.fixes import edits, homes, notebook_cell
+from tfmigrate.engine.units import Library
+from tfmigrate.fixes import edits, inline
 from tfmigrate.fixes.copies import Copies
 from tfmigrate.fixes.fix import Edit
+from tfmigrate.fixes.homes import Home, Homes
 from tfmigrate.fixes.names import Names
 from tfmigrate.source.file import SourceFile
-from tfmigrate.source.layout import Layout
+from tfmigrate.syntax import nodes
 
 
 class Rewrite:
-    def __init__(self, source: SourceFile, module: Module, layout: Layout, copies: Copies) -> None:
-        self._source, self._module, self._layout, self._copies = source, module, layout, copies
-        self._names = Names(module)
-        self._cells = list(notebook_cell.cells_of(module)) if source.is_notebook else []
-        self._bound: defaultdict[str | None, dict[str, str]] = defaultdict(dict)
-        """The pieces that each of a notebook's cells is to bind as well; under None, a new cell."""
-        self._first_use = len(module.code)
+    def __init__(self, source: SourceFile, module: Module, library: Library, homes: Homes, copies: Copies) -> None:
+        self._source, self._module, self._homes, self._copies = source, module, homes, copies
+        self._names = Names(module, library)
+        self._cells = list(inline.cells_of(module))
+        self._bound: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        """The pieces that each function of inline support code is to give as well; that of a new one too."""
+        self._unbound: dict[tuple[str, nodes.Node], int] = {}
+        """For each such function and each scope that has yet to call it, the first use there."""
         self.imported: defaultdict[Path, set[str]] = defaultdict(set)
         """The support modules that the file now imports, and which pieces."""
 
     def apply(self, changes: Sequence[Edit]) -> SourceFile:
         module = self._module
         filled = [Edit(edit.path, edit.start, edit.end, self._fill(edit.text, edit.start)) for edit in sorted(changes)]
-        added = [edit for it in self._cells for edit in notebook_cell.renewal(module, it, self._bound[it.maker])]
-        cell, before = self._new_cell(added) if self._bound[None] else ("", 0)
+        added = [edit for it in self._cells for edit in inline.renewal(module, it, self._bound[it.maker])]
+        cell, before = self._bind(added)
         # The sort is stable, so at one offset an import stays ahead of the code that uses it.
         ordered = sorted([*self._names.import_edits(), *added, *filled], key=lambda edit: (edit.start, edit.end))
         result = self._source.edited([(edit.start, edit.end, edit.text) for edit in _outside_removals(ordered)])
         shift = sum(len(edit.text) - (edit.end - edit.start) for edit in ordered if edit.start < before)
         return result.with_cell(cell, before + shift) if cell else result
 
-    def _new_cell(self, added: list[Edit]) -> tuple[str, int]:
-        """The cell's code, and an offset in the cell that it goes ahead of."""
-        maker, names = self._names.unused(notebook_cell.MAKER), self._bound[None]
-        definition, binding = notebook_cell.definition(maker, names), notebook_cell.binding(maker, names)
-        imported, position = self._names.first_framework_import(), self._source.position
-        if (
-            imported
-            and imported.end <= self._first_use
-            and position(imported.start).cell == position(self._first_use).cell
-        ):
-            # That cell may install or configure TensorFlow before it imports it.
-            added.append(edits.insert_after(self._module, imported, binding))
-            return definition, self._first_use
-        return f"{definition}\n\n\n{binding}", self._first_use
+    def _bind(self, added: list[Edit]) -> tuple[str, int]:
+        """Add the lines that bind inline pieces. Returns a notebook's new cell, and an offset in the one after it."""
+        module, position, cell, before = self._module, self._source.position, "", 0
+        given = {it.maker: it.names for it in self._cells}
+        for (maker, _), offset in sorted(self._unbound.items(), key=lambda it: it[1]):
+            anchor, names = self._names.anchor(offset), {**given.get(maker, {}), **self._bound[maker]}
+            binding = inline.binding(maker, names)
+            if maker not in given:
+                given[maker], definition = {}, inline.definition(maker, names)
+                is_on_top = self._names.scope_at(anchor.statement.start) is module.tree
+                before = offset if is_on_top else min(offset, anchor.statement.start)
+                if not self._source.is_notebook:
+                    top = nodes.ancestors(module.tree, anchor.statement.start, anchor.statement.end)[1]
+                    if top is anchor.statement and anchor.is_after:
+                        last = self._names.end_of_imports(top)
+                        added.append(edits.insert_after(module, last, "", "", definition, "", "", binding))
+                        continue
+                    added.append(edits.insert(module, self._names.above_comments(top.start), definition + "\n\n\n"))
+                elif is_on_top and (position(anchor.statement.start).cell or 0) < (position(offset).cell or 0):
+                    cell = f"{definition}\n\n\n{binding}"
+                    continue
+                else:
+                    cell = definition
+            added.append(self._names.beside(anchor, [binding], offset))
+        return cell, before
+
+    def _from_module(self, home: Home, piece: str, offset: int) -> str:
+        path = self._copies.path_for(home.folder, piece)
+        self.imported[path].add(piece)
+        return self._names.take(home, path.stem, piece, offset)
+
+    def _from_inline(self, piece: str, offset: int) -> str:
+        serving = [it for it in self._cells if piece in it.names] or [it for it in self._cells if it.copy.is_renewable]
+        cell = next((it for it in serving if self._names.is_in_reach(it.definition, offset)), None)
+        maker = cell.maker if cell else self._names.unused(inline.MAKER)
+        if not cell or not any(self._names.is_in_reach(it, offset) for it in cell.bindings):
+            scope = maker, self._names.scope_at(self._names.anchor(offset).statement.start)
+            self._unbound[scope] = min(offset, self._unbound.get(scope, offset))
+        return (cell and cell.names.get(piece)) or self._bound[maker].setdefault(piece, self._names.unused(piece))
+
+    @cached_property
+    def _home(self) -> Home | None:
+        return None if self._source.is_notebook or self._cells else self._homes.of(self._module)
 
     def _fill(self, text: str, offset: int) -> str:
         return edits.PLACEHOLDER.sub(lambda found: self._resolve(found[1], offset), text)
@@ -58,26 +91,12 @@ class Rewrite:
     def _resolve(self, wanted: str, offset: int) -> str:
         kind, _, name = wanted.rpartition(" ")
         if kind == "support":
-            return self._from_cell(name, offset) if self._source.is_notebook else self._from_module(name, offset)
+            return self._from_module(self._home, name, offset) if self._home else self._from_inline(name, offset)
         if name == "keras":
             own = self._names.visible(("tensorflow.keras", "keras"), offset)
             if own or self._module.index.imports("tensorflow"):
                 return own or self._names.require("tensorflow.keras", offset)
         return self._names.require(name, offset)
-
-    def _from_module(self, piece: str, offset: int) -> str:
-        folder, prefixes = homes.home_of(self._module, self._layout)
-        path = self._copies.path_for(folder, piece)
-        self.imported[path].add(piece)
-        return self._names.take(tuple(prefix + path.stem for prefix in prefixes), piece, offset)
-
-    def _from_cell(self, piece: str, offset: int) -> str:
-        if present := next((cell.names[piece] for cell in self._cells if piece in cell.names), None):
-            return present
-        earlier = (it.maker for it in self._cells if it.copy.is_renewable and it.binding.end <= offset)
-        if (maker := next(earlier, None)) is None:
-            self._first_use = min(offset, self._first_use)
-        return self._bound[maker].setdefault(piece, self._names.unused(piece))
 
 
 def _outside_removals(ordered: Sequence[Edit]) -> list[Edit]:
@@ -88,11 +107,3 @@ def _outside_removals(ordered: Sequence[Edit]) -> list[Edit]:
             edit = Edit(edit.path, end, end, edit.text.lstrip("\n") + "\n")
         result.append(edit)
     return result
-
-
-def register_wrapper(source: SourceFile, module: Module, stem: str) -> SourceFile:
-    """Make a package's `__init__.py` import its wrapper; last, so that any settings for TensorFlow come first."""
-    code = module.code
-    gap = "" if not code.strip() else "\n" * (2 - min(len(code) - len(code.rstrip("\n")), 2))
-    line = f"from . import {stem}  # noqa: E402, F401  (registers the layer that saved models use)\n"
-    return source.edited([(len(code), len(code), gap + (line if module.tree.body else line.replace("E402, ", "")))])

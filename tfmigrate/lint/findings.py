@@ -58,6 +58,8 @@ class Finding(Struct, frozen=True, array_like=True):
     """The function whose callers were guessed at. If real ones turn up, they decide instead."""
     site: Site
     occasion: Occasion | None
+    awaits_companion: bool = False
+    """It counts only if some analysis has a companion with its link."""
     code: str = ""
 
     @property
@@ -89,6 +91,7 @@ def finding(
     advice: str = "",
     link: str | None = None,
     rests_on_guess: bool | None = None,
+    awaits_companion: bool = False,
 ) -> Finding:
     """A finding at a fact's node. `advice` says what to do by hand when there is no fix, or it cannot be applied.
 
@@ -121,6 +124,7 @@ def finding(
         fact.entry.key + IN_GRAPH * fact.context.is_graph if is_guess and fact.entry else "",
         Site(edited.module.path, edited.node.start, edited.node.end, edited.statement.start),
         Occasion(id(edited), edited.entry.key if edited.entry else "", fact.context.caught, probes.is_probed(fact)),
+        awaits_companion,
     )
 
 

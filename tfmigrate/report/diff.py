@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tfmigrate.base.text import counted, relative
-from tfmigrate.fixes.notebook_cell import folded
+from tfmigrate.fixes.inline import folded
 from tfmigrate.report.terminal import Line, Terminal
 from tfmigrate.source.file import FileChange
 
@@ -60,7 +60,7 @@ def _for_reading(change: FileChange, show_generated: bool) -> Iterator[Line]:
         size = f"{'renewed' if before else 'new'} support code, {counted(len(after), 'line')}"
         yield from ([(name, "bold"), (f": {size} (--show-generated shows them)", "dim")], [])
         return
-    if change.after.is_notebook and not show_generated:
+    if not show_generated:
         before, after = (folded("\n".join(lines)).split("\n") for lines in (before, after))
     old_name = f"a/{name}" if change.before else "/dev/null"
     lines = list(difflib.unified_diff(before, after, old_name, f"b/{name}", lineterm=""))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tfmigrate.base.text import counted, place, relative
-from tfmigrate.fixes.notebook_cell import definitions
+from tfmigrate.fixes.inline import definitions
 from tfmigrate.lint.results import CheckResult, Diagnostic, FixResult
 from tfmigrate.report.findings import SILENT_STYLE, by_rule
 from tfmigrate.report.terminal import Line

@@ -44,13 +44,13 @@ class Layout:
     def has(self, location: str) -> bool:
         return location in self.files or location in self._folders
 
-    def _is_package(self, folder: str) -> bool:
+    def is_package(self, folder: str) -> bool:
         return self.files.get(folder, "").endswith(_INIT)
 
     def top_package(self, path: str) -> str | None:
         """The outermost of the regular packages that directly enclose the file."""
         top, folder = None, os.path.dirname(path)
-        while self._is_package(folder) and os.path.basename(folder).isidentifier():
+        while self.is_package(folder) and os.path.basename(folder).isidentifier():
             top, folder = folder, os.path.dirname(folder)
         return top
 
@@ -58,7 +58,7 @@ class Layout:
         """The outermost package around the file, or its folder."""
         group = folder = os.path.dirname(path)
         while (parent := os.path.dirname(folder)) != folder:
-            group = folder if self._is_package(folder) else group
+            group = folder if self.is_package(folder) else group
             folder = parent
         return group
 
@@ -70,13 +70,18 @@ class Layout:
                 folder = os.path.dirname(folder)
             root: str | None = folder
         else:
-            if (key := (folder, parts[0])) not in self._roots:
-                self._roots[key] = self._root_of(*key)
-            root = self._roots[key]
+            root = self.root_of(importer, dotted)
         location = os.path.join(root, *parts) if root else None
         return location if location and self.has(location) else None
 
-    def _root_of(self, folder: str, name: str) -> str | None:
+    def root_of(self, importer: str, dotted: str) -> str | None:
+        """The folder on `sys.path` through which an absolute import finds the project's code."""
+        key = os.path.dirname(importer), dotted.partition(".")[0]
+        if key[1] and key not in self._roots:
+            self._roots[key] = self._find_root(*key)
+        return self._roots.get(key)
+
+    def _find_root(self, folder: str, name: str) -> str | None:
         """The folder on `sys.path` that gives code in `folder` the top-level name."""
         chain = [folder]
         while (parent := os.path.dirname(chain[-1])) != chain[-1]:
@@ -85,7 +90,7 @@ class Layout:
             own = self.top_package(os.path.join(folder, _INIT))
             return os.path.dirname(own) if own and os.path.basename(own) == name else None
         # A package's own folder is on the path only when a script in it is run, so it comes last.
-        candidates = sorted(chain, key=self._is_package)
+        candidates = sorted(chain, key=self.is_package)
         found = next((root for root in candidates if os.path.join(root, name) in self.files), None)
         return (
             found
@@ -99,7 +104,7 @@ class Layout:
         found: dict[str, str | None] = {}
         for location in self.files:
             parent, name = os.path.split(location)
-            if not self._is_package(parent) and (self._is_package(location) or os.path.basename(parent) == "src"):
+            if not self.is_package(parent) and (self.is_package(location) or os.path.basename(parent) == "src"):
                 found[name] = None if name in found else parent
         return found
 
@@ -131,7 +136,11 @@ class Layout:
 
     def spellings_of(self, path: str) -> set[str]:
         """The names under which other files import this one."""
-        return {self.edges[importer][path] for importer in self._importers.get(path, ())}
+        return {name for _, name in self.importers_of(path)}
+
+    def importers_of(self, path: str) -> list[tuple[str, str]]:
+        """Each file that imports this one, with the name that it uses."""
+        return [(importer, self.edges[importer][path]) for importer in self._importers.get(path, ())]
 
     def prefers_absolute_imports(self, package: str) -> bool:
         inside = [

@@ -32,12 +32,13 @@ def truth(value: Value) -> bool | None:
         return True if value.items else False if value.items == () and value.kind == "tuple" else None
     if type(value) is Instance:
         return True if value.role != "other" else None
-    return True if type(value) in (Function, Class, Partial, Traced) or _is_keras_name(value) else None
+    return True if type(value) in (Function, Class, Partial, Traced) or _is_library_name(value) else None
 
 
-def _is_keras_name(value: Value) -> bool:
-    """What Keras exports is a module, class or function."""
-    return type(value) is Symbol and value.name.partition(".")[0] == "keras" and "computed_name" not in value.name
+def _is_library_name(value: Value) -> bool:
+    """TensorFlow itself, or what Keras exports: a module, class or function."""
+    name = value.name if type(value) is Symbol else ""
+    return name == "tf" or (name.partition(".")[0] == "keras" and "computed_name" not in name)
 
 
 def agreed(answers: set[bool | None]) -> bool | None:
@@ -51,5 +52,5 @@ def is_surely_none(value: Value) -> bool | None:
         return is_none(value)
     if type(value) is Tensor:
         return None if value.is_likely else False
-    is_something = type(value) in (Items, Instance, Function, Class, Partial, Traced) or _is_keras_name(value)
+    is_something = type(value) in (Items, Instance, Function, Class, Partial, Traced) or _is_library_name(value)
     return False if is_something or strings.is_text(value) else None

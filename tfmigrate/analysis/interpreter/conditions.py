@@ -8,9 +8,21 @@ from tfmigrate.analysis.domain.facts import PythonUse, Use
 from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.truth import is_surely_none, truth
-from tfmigrate.analysis.domain.values import UNKNOWN, Either, Symbol, Tensor, Value, is_symbolic, options
-from tfmigrate.analysis.interpreter import expressions, type_tests
+from tfmigrate.analysis.domain.values import (
+    UNKNOWN,
+    Either,
+    Function,
+    Symbol,
+    Tensor,
+    Value,
+    is_symbolic,
+    options,
+    worked_out,
+)
+from tfmigrate.analysis.interpreter import calls, expressions, type_tests
 from tfmigrate.syntax import nodes
+
+_LONGEST_PREDICATE = 3
 
 
 def note_use(frame: Frame, node: nodes.Node, value: Value, how: Use) -> None:
@@ -75,6 +87,8 @@ def _judge(frame: Frame, node: nodes.Expression) -> Callable[[Value], bool | Non
         if type(callee) is Symbol and callee.name in type_tests.TESTS:
             rest = [expressions.evaluate(frame, argument.value) for argument in node.arguments[1:]]
             return lambda value: type_tests.TESTS[callee.name](value, rest[0] if rest else UNKNOWN)
+        if type(callee) is Function and len(node.arguments) == 1 and len(callee.node.body) <= _LONGEST_PREDICATE:
+            return lambda value: truth(worked_out(calls.call_back(frame, node, callee, [value])))
     return None
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 INSTALLED_PACKAGES = frozenset({"site-packages", "dist-packages"})
+_PACKAGING = re.compile(r"\bsetup\s*\(|^\[(build-system|project|options|metadata|tool\.poetry)\]", re.MULTILINE)
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 
 
@@ -21,6 +23,13 @@ def project_root(folder: Path) -> Path | None:
         if markers and not (markers == ["setup.py"] and _has(candidate, "__init__.py")):
             return candidate
     return None
+
+
+def packaging_of(root: Path) -> str:
+    """The text of the files that make a project installable; "" if it is not."""
+    files = [root / name for name in ("setup.py", "setup.cfg", "pyproject.toml") if _has(root, name)]
+    texts = [file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file()]
+    return "\n".join(text for text in texts if _PACKAGING.search(text))
 
 
 def repository_root(folder: Path) -> Path | None:

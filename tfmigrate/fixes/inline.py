@@ -1,6 +1,6 @@
-"""Support code in a notebook, which must run without any file beside it.
+"""Support code in a file that must run without another beside it: a notebook, or a module that is installed alone.
 
-Cells share their globals, so the code stands in a function, and one line binds the pieces that the notebook uses:
+To keep its names to itself, the code stands in a function, and one line binds the pieces that the file uses:
 
     as_layer, sliceable = define_op_layers()
 """
@@ -27,17 +27,19 @@ class Cell(Struct, frozen=True):
     maker: str
     copy: Copy
     names: dict[str, str]
-    """The notebook's name for each piece."""
+    """The file's name for each piece."""
     definition: nodes.Node
-    binding: nodes.Node
+    bindings: tuple[nodes.Node, ...]
 
 
 def cells_of(module: Module) -> Iterator[Cell]:
     for found in _DEFINITION.finditer(module.code):
-        binding = re.search(rf"\b(\w+(?:, \w+)*) = {found[1]}\(\)", module.code)
-        if binding and (copy := copy_in(textwrap.dedent(found[2]), is_in_cell=True)):
-            names = dict(zip(found[3].split(", "), binding[1].split(", "), strict=False))
-            yield Cell(found[1], copy, names, nodes.Node(*found.span()), nodes.Node(*binding.span()))
+        bindings = list(re.finditer(rf"\b(\w+(?:, \w+)*) = {found[1]}\(\)", module.code))
+        if bindings and (copy := copy_in(textwrap.dedent(found[2]), is_in_cell=True)):
+            names = dict(zip(found[3].split(", "), bindings[0][1].split(", "), strict=False))
+            yield Cell(
+                found[1], copy, names, nodes.Node(*found.span()), tuple(nodes.Node(*it.span()) for it in bindings)
+            )
 
 
 def definition(maker: str, names: Mapping[str, str], code: str | None = None) -> str:
@@ -55,7 +57,7 @@ def renewal(module: Module, cell: Cell, added: Mapping[str, str]) -> list[Edit]:
         return []
     return [
         edits.replace(module, cell.definition, definition(cell.maker, names, code)),
-        edits.replace(module, cell.binding, binding(cell.maker, names)),
+        *(edits.replace(module, it, binding(cell.maker, names)) for it in cell.bindings),
     ]
 
 
@@ -64,5 +66,5 @@ def definitions(code: str) -> list[str]:
 
 
 def folded(code: str) -> str:
-    """The notebook's code with each such function on one line."""
+    """The code with each such function on one line."""
     return _DEFINITION.sub(lambda it: f"def {it[1]}(): ...  # {it[2].count(chr(10))} generated lines", code)
