@@ -106,7 +106,7 @@ def _tensor_array(facts: Facts, call: Call, collected: Items) -> Fix | None:
         ):
             changes.append(
                 edits.replace_between(
-                    module, node.start, outer[0].opening + 1, f"{name} = {name}.write({name}.size(), "
+                    module, outer[0].start, outer[0].opening + 1, f"{name} = {name}.write({name}.size(), "
                 )
             )
         elif consumer is None or consumer.context.loop is loop:

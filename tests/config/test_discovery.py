@@ -65,7 +65,7 @@ def test_named_paths_are_checked_though_left_out(tmp_path):
 def test_context_is_the_rest_of_the_nearest_project(tmp_path):
     write(tmp_path, empty("setup.cfg", "outer.py", "p/setup.py", "p/src/a.py", "p/b.py", "p/c.ipynb", "p/out/d.py"))
     write(tmp_path, {"p/.gitignore": "out"})
-    assert discover(tmp_path, "p/src/a.py")[1] == ["p/b.py", "p/setup.py"]
+    assert discover(tmp_path, "p/src/a.py")[1] == ["p/b.py", "p/c.ipynb", "p/setup.py"]
 
 
 def test_without_a_project_context_is_the_package_or_the_siblings(tmp_path):

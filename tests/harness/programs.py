@@ -14,13 +14,13 @@ def project(folder, files):
 
 def check(paths, **options):
     result = api.check(paths, api.Options(**{"no_cache": True, **options}))
-    assert result.problems == []
+    assert result.problems == [], result.problems
     return result
 
 
 def fix(paths, **options):
     result = api.fix(paths, api.Options(no_cache=True, **options), write=True)
-    assert result.problems == []
+    assert result.problems == [], result.problems
     return result
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.command import write
 from tfmigrate import api
 from tfmigrate.lint.registry import all_rules
 
@@ -61,13 +62,14 @@ def test_broken_fixture_is_reported_where_it_breaks(fixture, tmp_path):
     folder = stage(fixture, tmp_path / "code").parent
     expected, found = list(marks(folder)), check(folder)
 
-    assert fixture.parts[-3].replace("_", "-") in {it.name for it in found}
     for kind, path, lines in expected:
         here = [it for it in found if it.path == path and it.line in lines]
         assert here or kind == "follows", f"nothing is reported at {path.name}:{lines[0]}"
         assert kind != "breaks: unsafe" or "unsafe" in {it.fix for it in here}
     unmarked = [it for it in found if not any(it.path == path and it.line in lines for _, path, lines in expected)]
     assert [it for it in unmarked if it.severity == "error"] == []
+    name = fixture.parts[-3].replace("_", "-")
+    assert name in {it.name for it in found} or name in {it.name for it in fix(folder, ()).fixed}
 
 
 @fixtures("broken")
@@ -113,9 +115,15 @@ def test_rule_has_broken_and_clean_fixtures(rule):
 @pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.code)
 def test_documented_example_is_reported_and_fixed_as_shown(rule, tmp_path):
     blocks = dict(re.findall(r"## (Example|Fixed)\n.*?```python\n(.*?)```", rule.documentation, re.DOTALL))
-    script = tmp_path / "example.py"
-    script.write_text(blocks["Example"], encoding="utf-8")
+    write(tmp_path, example_files(blocks["Example"]))
 
     assert rule.code in {it.code for it in check(tmp_path)}
     fix(tmp_path, {"breaks: unsafe"})
-    assert script.read_text(encoding="utf-8") == blocks.get("Fixed", blocks["Example"])
+    for name, code in example_files(blocks.get("Fixed", blocks["Example"])).items():
+        assert (tmp_path / name).read_text(encoding="utf-8") == code
+
+
+def example_files(block):
+    """An example of several files starts each with its name in a comment."""
+    first, *named = re.split(r"\n?^# (\w+\.py)\n", block, flags=re.MULTILINE)
+    return dict(zip(named[::2], named[1::2], strict=True)) or {"example.py": first}

@@ -82,7 +82,6 @@ def tensorflow_names() -> dict[str, Words]:
 
 class NumpyForms(Row):
     widening: Words
-    floating: Words
     forms: dict[str, str]
 
 

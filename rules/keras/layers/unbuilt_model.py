@@ -45,7 +45,7 @@ from tfmigrate.analysis.domain.facts import AttributeRead, Call, Facts
 from tfmigrate.analysis.domain.values import Instance, Items, StaticShape, leaves
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.fixes.text import source
+from tfmigrate.fixes.text import owner_of, source
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -101,6 +101,6 @@ def _fix(call: Call) -> Fix | None:
         return None
     if not (type(given.value) is StaticShape or (type(given.value) is Items and given.value.kind == "tuple")):
         return None
-    model, shape = source(call.module, function.base), source(call.module, given.node.value)
+    model, shape = source(call.module, owner_of(call.module, function)), source(call.module, given.node.value)
     text = f"{model}({edits.KERAS}.Input(batch_shape={shape}))"
     return Fix("call the model on an Input", (edits.replace(call.module, call.node, text),))

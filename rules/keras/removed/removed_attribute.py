@@ -32,7 +32,7 @@ from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Facts
 from tfmigrate.analysis.domain.values import Instance, is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.fixes.text import source
+from tfmigrate.fixes.text import owner_of, source
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
@@ -105,7 +105,9 @@ def _check_write(write: AttributeWrite, node: nodes.Attribute) -> Iterator[Findi
         changes = None
         if type(statement) is nodes.Assign and statement.targets == (node,):
             function = write.frame.function
-            owner = "super()" if function and function.node.name == "set_model" else source(module, node.base)
+            owner = (
+                "super()" if function and function.node.name == "set_model" else source(module, owner_of(module, node))
+            )
             changes = (edits.replace(module, statement, f"{owner}.set_model({source(module, statement.value)})"),)
             if is_none(write.value) and queries.method_of(cls, "set_model"):
                 changes = None

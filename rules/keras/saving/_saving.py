@@ -10,6 +10,7 @@ from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import FALSE, Value, constant
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
+from tfmigrate.fixes.text import owner_of
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, site_link
 from tfmigrate.syntax import nodes
@@ -99,5 +100,8 @@ def _renaming(facts: Facts, path: Path, link: str, old: str, new: str) -> Compan
     if changes and call.method == "load_weights":
         status = call.module.index.parent(call.node)  # `.expect_partial()` and the like
         if type(status) is nodes.Attribute and (asserted := call.module.index.call_of(status)):
-            changes = (*changes, edits.replace_between(call.module, call.node.end, asserted.end, ""))
+            changes = (
+                *changes,
+                edits.replace_between(call.module, owner_of(call.module, status).end, asserted.end, ""),
+            )
     return Companion(link, changes, "" if changes else "the path at which the file is read cannot be edited")

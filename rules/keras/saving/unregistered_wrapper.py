@@ -7,13 +7,28 @@ in `custom_objects`.
 ## Example
 
 ```python
+# train.py
+import tensorflow as tf
+from op_layers import as_layer
+
+x = tf.keras.Input((2,))
+tf.keras.Model(x, as_layer(tf.square)(x)).save("model.keras")
+
+# serve.py
 import tensorflow as tf
 
+model = tf.keras.models.load_model("model.keras")
+```
 
-def export(x):
-    from op_layers import as_layer
+## Fixed
 
-    tf.keras.Model(x, as_layer(tf.square)(x)).save("model.keras")
+```python
+# serve.py
+import tensorflow as tf
+
+from op_layers import OpLayer
+
+model = tf.keras.models.load_model("model.keras", custom_objects={"OpLayer": OpLayer})
 ```
 """
 
