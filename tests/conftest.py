@@ -30,7 +30,9 @@ class TensorFlow:
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"keras3", "keras2_python"} & set(item.fixturenames) or item.path.parent.name in ("cli", "runtime"):
+        if {"keras3", "oldest_keras3", "each_keras3", "keras2_python"} & set(
+            item.fixturenames
+        ) or item.path.parent.name in ("cli", "runtime"):
             item.add_marker(pytest.mark.slow)
 
 
@@ -52,3 +54,17 @@ def keras3():
 def keras2(keras2_python):
     with TensorFlow(keras2_python) as tensorflow:
         yield tensorflow
+
+
+@pytest.fixture(scope="session")
+def oldest_keras3():
+    python = os.environ.get("TFMIGRATE_OLDEST_PYTHON")
+    if not python:
+        pytest.skip("set TFMIGRATE_OLDEST_PYTHON to an interpreter with TensorFlow 2.16.2 and Keras 3.3.3")
+    with TensorFlow(python) as tensorflow:
+        yield tensorflow
+
+
+@pytest.fixture(params=["keras3", "oldest_keras3"])
+def each_keras3(request):
+    return request.getfixturevalue(request.param)

@@ -1,4 +1,6 @@
+import itertools
 import os
+import random
 
 import pytest
 
@@ -93,3 +95,30 @@ def test_a_linked_file_counts_once_and_a_linked_folder_is_not_followed(tmp_path)
     os.symlink("src/a.py", tmp_path / "link.py")
     os.symlink("..", tmp_path / "src/loop")
     assert discover(tmp_path)[0] == ["src/a.py"]
+
+
+def test_random_ignore_rules_agree_with_git(tmp_path):
+    dice, names = random.Random(0), ("a", "b", "ab")
+    files = [f"{'/'.join(parts)}.py" for depth in (1, 2, 3) for parts in itertools.product(names, repeat=depth)]
+
+    def pattern():
+        parts = dice.choices((*names, "*", "**", "a*", "?", "*.py", "a.py"), k=dice.randint(1, 3))
+        return (
+            dice.choice(("", "", "!")) + dice.choice(("", "", "/")) + "/".join(parts) + dice.choice(("", "", "/", " "))
+        )
+
+    rules = ["a/**\n!a/b/", "a/**\n!a/b/a.py", "a/**\n!a/a.py", "a/**\n!a/**/\n!a.py", "*\n!*/\n!b.py"]
+    rules += ["\n".join(pattern() for _ in range(4)) for _ in range(60)]
+    git(tmp_path, "init", "-q")
+    for number, text in enumerate(rules):
+        write(tmp_path / str(number), {**empty(*files), ".gitignore": text, "b/.gitignore": pattern()})
+    assert (
+        sorted(discover(tmp_path)[0])
+        == git(tmp_path, "ls-files", "--others", "--exclude-standard", "*.py").decode().split()
+    )
+
+
+def test_the_ignore_file_that_git_is_set_to_use_counts(tmp_path):
+    git(write(tmp_path, {**empty("a.py", "scratch.py"), "mine": "scratch*"}), "init", "-q")
+    git(tmp_path, "config", "core.excludesFile", str(tmp_path / "mine"))
+    assert discover(tmp_path)[0] == ["a.py"]

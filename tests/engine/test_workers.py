@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 from harness.programs import HEADER, check, project
 from tfmigrate.engine import project as engine_project
@@ -29,3 +31,15 @@ def test_findings_do_not_depend_on_the_number_of_workers(tmp_path, monkeypatch):
     alone, together = (check(tmp_path, jobs=jobs) for jobs in (1, 3))
     assert alone == together
     assert len(alone.diagnostics) == 9
+
+
+def test_workers_end_when_their_parent_is_killed():
+    program = (
+        "import os, time\nfrom tfmigrate.engine import workers\n"
+        "list(workers.for_each(lambda _: (os.write(1, b'.'), time.sleep(120)), 'ab', 2))"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.read(2) == b".."
+        parent.kill()
+        # The pipe closes when the last process that holds it ends.
+        assert parent.communicate(timeout=60)[0] == b""

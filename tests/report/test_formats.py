@@ -39,6 +39,17 @@ def test_sarif_is_valid_against_its_schema(tmp_path):
     }
     assert run["results"][1]["ruleId"] in {rule["id"] for rule in run["tool"]["driver"]["rules"]}
     assert run["invocations"][0]["executionSuccessful"] is False
+    assert all(0 < len(rule["fullDescription"]["text"]) <= 1024 for rule in run["tool"]["driver"]["rules"])
+
+
+def test_sarif_fingerprints_tell_findings_apart_and_survive_a_move(tmp_path):
+    def fingerprints(code):
+        log = json.loads(tfmigrate(write(tmp_path, {"a.py": code}), "check", "--output-format", "sarif").output)
+        return [it["partialFingerprints"]["primaryLocationLineHash"] for it in log["runs"][0]["results"]]
+
+    before = fingerprints(BROKEN + "y = tf.exp(x)\n")
+    assert len(set(before)) == 2
+    assert fingerprints("\n\n" + BROKEN + "y = tf.exp( x )\n") == before
 
 
 @pytest.mark.parametrize("output_format", ["full", "concise", "json", "github", "sarif"])

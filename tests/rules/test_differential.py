@@ -47,7 +47,7 @@ def chain_of_ops(dice, number):
 
 
 @pytest.mark.parametrize("keras_ops", [False, True], ids=["wrapper", "keras-ops"])
-def test_chains_of_ops_on_keras_tensors(keras_ops, tmp_path, keras3):
+def test_chains_of_ops_on_keras_tensors(keras_ops, tmp_path, each_keras3):
     dice, count = random.Random(7), 25
     chains = HEADER + "".join(chain_of_ops(dice, number) for number in range(count))
     builds = "".join(f"x = tf.keras.Input((4,))\nMODELS.append(tf.keras.Model(x, chain{n}(x)))\n" for n in range(count))
@@ -63,7 +63,7 @@ def test_chains_of_ops_on_keras_tensors(keras_ops, tmp_path, keras3):
             np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5, err_msg=f"chain{number}")
     """
     project(tmp_path, {"reference.py": chains, "main.py": compare})
-    assert keras3.run(tmp_path / "main.py") == ""
+    assert each_keras3.run(tmp_path / "main.py") == ""
 
 
 # Each takes `v`, of shape (rows, 3), and the tensor `i`.

@@ -33,8 +33,8 @@ def run(tmp_path):
 
 
 @pytest.mark.parametrize("check", checks("both_versions", "pieces", "building", "saving", "safe_mode"))
-def test_on_keras_3(run, keras3, check):
-    run(keras3, check)
+def test_on_keras_3(run, each_keras3, check):
+    run(each_keras3, check)
 
 
 @pytest.mark.parametrize("check", checks("both_versions", "pieces"))
@@ -42,24 +42,24 @@ def test_on_keras_2(run, keras2, check):
     run(keras2, check)
 
 
-def test_ops_equal_their_eager_results(run, keras3):
-    run(keras3, "comparisons.compare_with_eager")
+def test_ops_equal_their_eager_results(run, each_keras3):
+    run(each_keras3, "comparisons.compare_with_eager")
 
 
-def test_ops_that_accept_xla_compile(run, keras3):
-    run(keras3, "comparisons.compare_under_xla")
+def test_ops_that_accept_xla_compile(run, each_keras3):
+    run(each_keras3, "comparisons.compare_under_xla")
 
 
-def test_ops_reload_in_a_fresh_process(run, keras3):
-    run(keras3, "comparisons.save_all_ops")
-    run(keras3, "comparisons.compare_reloaded")
+def test_ops_reload_in_a_fresh_process(run, each_keras3):
+    run(each_keras3, "comparisons.save_all_ops")
+    run(each_keras3, "comparisons.compare_reloaded")
 
 
-def test_values_shapes_names_and_noise_equal_keras_2(run, keras2, keras3):
+def test_values_shapes_names_and_noise_equal_keras_2(run, keras2, each_keras3):
     run(keras2, "comparisons.record")
-    run(keras3, "comparisons.compare_with_record")
+    run(each_keras3, "comparisons.compare_with_record")
 
 
-def test_models_of_two_packages_load_with_either_copy(run, keras3):
-    run(keras3, "saving.save_with_two_copies")
-    run(keras3, "saving.load_with_one_copy")
+def test_models_of_two_packages_load_with_either_copy(run, each_keras3):
+    run(each_keras3, "saving.save_with_two_copies")
+    run(each_keras3, "saving.load_with_one_copy")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from tfmigrate.analysis.domain.observed import TracedCall
 from tfmigrate.base.errors import Problem, SourceError, UsageError
 from tfmigrate.base.text import relative
+from tfmigrate.config import keras_version
 from tfmigrate.config.baseline import Baseline
 from tfmigrate.config.discovery import Discovery
 from tfmigrate.config.settings import Configuration, Options, Settings
@@ -158,7 +159,7 @@ class Run:
             targets=targets,
             context=context,
             contents=self._contents,
-            keras_version=settings.keras_version,
+            keras_release=settings.keras_version or keras_version.pinned(targets),
             keras_ops=settings.keras_ops,
             unsafe_fixes=settings.unsafe_fixes,
             assume_keras_tensors=frozenset(

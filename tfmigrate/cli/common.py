@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--select", action="extend", type=_listed, metavar="RULES", help="codes, prefixes or names to check [ALL]")
     add("--ignore", action="extend", type=_listed, metavar="RULES", help="codes, prefixes or names to leave out")
     add("--per-file-ignores", action="extend", type=_listed, metavar="GLOB:RULE", help="leave a rule out in some files")
-    add("--keras-version", type=int, choices=(2, 3), help="2 keeps only the graph and data rules [3]")
+    add("--keras-version", metavar="VERSION", help="3, a release such as 3.10, or 2 for graph and data rules alone [3]")
     add("--assume-keras-tensors", action="append", metavar="GLOB", help="take unknown values there for KerasTensors")
     add("--trace", metavar="FILE", help="treat the calls recorded by `tfmigrate trace` as proven")
     add("--baseline", metavar="FILE", help=f"leave out the findings recorded there [{DEFAULT_BASELINE}]")

@@ -7,14 +7,16 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from tfmigrate.base.errors import UsageError, suggestion
 from tfmigrate.base.text import relative
+from tfmigrate.config import keras_version
 from tfmigrate.config.globs import Glob, globs
 from tfmigrate.config.selection import code_prefixes, is_selected
+from tfmigrate.knowledge.releases import NEWEST, Version
 from tfmigrate.lint.results import Diagnostic, Severity
 
 DEFAULT_BASELINE = "tfmigrate-baseline.json"
@@ -33,7 +35,7 @@ class Table(msgspec.Struct, frozen=True, kw_only=True, rename="kebab"):
     per_file_ignores: Mapping[str, Sequence[str]] | None = None
     force_exclude: bool | None = None
     respect_gitignore: bool | None = None
-    keras_version: Literal[2, 3] | None = None
+    keras_version: int | str | None = None
     keras_ops: bool | None = None
     assume_keras_tensors: Sequence[str] | None = None
     unsafe_fixes: bool | None = None
@@ -63,7 +65,8 @@ class Settings:
     exclude: tuple[Glob, ...]
     force_exclude: bool
     respect_gitignore: bool
-    keras_version: int
+    keras_version: Version | None
+    """None leaves it to the project's pin."""
     keras_ops: bool
     assume_keras_tensors: tuple[Glob, ...]
     unsafe_fixes: bool
@@ -157,6 +160,13 @@ def _combine(table: Table, file: Path, options: Options) -> Settings:
     else:
         per_file = _per_file_ignores(here, options.per_file_ignores, "--per-file-ignores")
     cache_dir = path(options.cache_dir or os.environ.get("TFMIGRATE_CACHE_DIR"), table.cache_dir, DEFAULT_CACHE)
+    version = NEWEST if options.isolated else None
+    if options.keras_version is not None:
+        version = keras_version.named(options.keras_version, "--keras-version")
+    elif table.keras_version is not None:
+        version = keras_version.named(
+            table.keras_version, f"{relative(file)}: the value at `tool.tfmigrate.keras-version`"
+        )
     settings = Settings(
         select=select,
         ignore=ignore + code_prefixes(options.ignore, "--ignore"),
@@ -168,7 +178,7 @@ def _combine(table: Table, file: Path, options: Options) -> Settings:
         ),
         force_exclude=_first_set(options.force_exclude, table.force_exclude, default=False),
         respect_gitignore=_first_set(options.respect_gitignore, table.respect_gitignore, default=True),
-        keras_version=options.keras_version or table.keras_version or 3,
+        keras_version=version,
         keras_ops=_first_set(options.keras_ops, table.keras_ops, default=False),
         assume_keras_tensors=patterns(options.assume_keras_tensors, table.assume_keras_tensors),
         unsafe_fixes=_first_set(options.unsafe_fixes, table.unsafe_fixes, default=False),
@@ -177,7 +187,7 @@ def _combine(table: Table, file: Path, options: Options) -> Settings:
         requires_baseline=bool(options.baseline or table.baseline),
         cache_dir=None if options.no_cache else cache_dir,
     )
-    if settings.keras_ops and settings.keras_version == 2:
+    if settings.keras_ops and version and version[0] == 2:
         raise UsageError("keras-ops needs Keras 3, but keras-version is 2")
     return settings
 

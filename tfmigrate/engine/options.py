@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.knowledge.releases import NEWEST, Version
 from tfmigrate.lint.results import Diagnostic
 
 
@@ -20,7 +21,7 @@ class Request(Struct, frozen=True):
     """Other files of the same project, read only for what they tell about the targets."""
     contents: Mapping[Path, bytes] = {}
     """Stand-ins for what is on disk, such as standard input."""
-    keras_version: int = 3
+    keras_release: Version = NEWEST
     keras_ops: bool = False
     unsafe_fixes: bool = False
     assume_keras_tensors: frozenset[Path] = frozenset()

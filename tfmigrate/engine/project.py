@@ -183,8 +183,8 @@ class Project:
             settings = (path in on_keras2, path in assumed, traced)
             stamp = digest(surveys[path].digest + repr(settings).encode()) if any(settings) else surveys[path].digest
             entries[path] = Entry(source.code, surveys[path].digest, stamp, *settings)
-        context = digest(ascii((sorted(entries), request.keras_version, request.keras_ops)).encode())
-        return Library(layout, entries, self._trees, self._cache, request.keras_version, request.keras_ops, context)
+        context = digest(ascii((sorted(entries), request.keras_release, request.keras_ops)).encode())
+        return Library(layout, entries, self._trees, self._cache, request.keras_release, request.keras_ops, context)
 
     def _analyse(self, roots: set[str]) -> None:
         self._parse(roots)

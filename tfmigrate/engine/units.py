@@ -20,6 +20,7 @@ from tfmigrate.engine.native import keras3_use
 from tfmigrate.engine.reach import reach_of
 from tfmigrate.engine.records import Unit, short_key
 from tfmigrate.fixes.bundle import bundle, has_piece
+from tfmigrate.knowledge.releases import Version
 from tfmigrate.lint.findings import Companion, Finding, Step, steps
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import Rule, all_rules
@@ -62,7 +63,7 @@ class Library(Struct):
     trees: dict[str, bytes | None]
     """The compact forms at hand; None for a file that does not parse."""
     cache: Cache
-    keras_version: int
+    keras_release: Version
     keras_ops: bool
     context: bytes
     """A digest of what every analysis depends on: the settings and the list of files."""
@@ -125,7 +126,7 @@ class Library(Struct):
         crashes = []
         facts = {guard: run.facts if guard is Guard.NONE else run.facts.without(guard.covers) for guard in Guard}
         for rule in all_rules().values():
-            if self.keras_version in rule.keras:
+            if self.keras_release[0] in rule.keras and self.keras_release >= rule.since:
                 try:
                     found += [replace(it, code=rule.code) for it in rule.check(facts[rule.guard]) if _counts(it, rule)]
                 except Exception as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -65,11 +66,22 @@ def _in_pool(job: Callable[[str], R], batches: Sequence[Sequence[str]], processe
 
 def _adopt(job: Callable[[str], Any]) -> None:
     import signal
+    import threading
 
     global _job
     _job = job
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports the interruption
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.freeze()
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers."""
+    import multiprocessing
+
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _run_batch(paths: Sequence[str]) -> list[tuple[str, Any]]:

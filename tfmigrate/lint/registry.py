@@ -30,6 +30,8 @@ class Rule(Struct, frozen=True):
     check: Check
     keras: tuple[int, ...]
     """The major versions of Keras on which the fault occurs."""
+    since: tuple[int, ...]
+    """The first release with the fault."""
     guard: Guard
     raises: frozenset[str]
     """The exceptions that the fault may raise, and their base classes."""
@@ -61,6 +63,7 @@ def rule(
     name: str,
     *,
     keras: tuple[int, ...],
+    since: tuple[int, ...] = (),
     guard: Guard = Guard.NONE,
     raises: Sequence[type[Exception]] = (),
     restores_keras2: bool = False,
@@ -73,7 +76,9 @@ def rule(
             raise ValueError(f"{code} {name} repeats {taken.code} {taken.name} of {taken.check.__module__}")
         documentation = (sys.modules[check.__module__].__doc__ or "").strip()
         raised = frozenset(base.__name__ for error in raises for base in error.__mro__)
-        _registered[code] = Rule(code, name, documentation, tuple(errors), check, keras, guard, raised, restores_keras2)
+        _registered[code] = Rule(
+            code, name, documentation, tuple(errors), check, keras, since, guard, raised, restores_keras2
+        )
         return check
 
     return register

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from tfmigrate.base.text import relative
 from tfmigrate.base.version import __version__
+from tfmigrate.config.baseline import fingerprint
 from tfmigrate.lint.registry import Rule, all_rules
 from tfmigrate.lint.results import CheckResult, Diagnostic
 
@@ -31,7 +34,7 @@ def log(result: CheckResult) -> Json:
                 "invocations": [
                     {"executionSuccessful": not result.problems, "toolExecutionNotifications": notifications}
                 ],
-                "results": list(map(_result, result.diagnostics)),
+                "results": list(_results(result.diagnostics)),
             }
         ],
     }
@@ -42,8 +45,18 @@ def _rule(rule: Rule) -> Json:
         "id": rule.code,
         "name": rule.name,
         "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": " ".join(" ".join(rule.documentation.split("\n\n")[:2]).split())},
         "help": {"text": rule.documentation, "markdown": rule.documentation},
     }
+
+
+def _results(diagnostics: list[Diagnostic]) -> Iterator[Json]:
+    """Code scanning follows an alert by this one fingerprint. Findings that are alike are told apart by their order."""
+    seen: Counter[tuple[Path, str, str]] = Counter()
+    for found in diagnostics:
+        key = found.path, found.code, fingerprint(found)
+        seen[key] += 1
+        yield {**_result(found), "partialFingerprints": {"primaryLocationLineHash": f"{key[2]}:{seen[key]}"}}
 
 
 def _result(found: Diagnostic) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Callable, ValuesView
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.util import tf_export
+from tensorflow.python.util import tf_export  # No public function gives an op's canonical name.
 
 
 @dataclasses.dataclass

@@ -11,7 +11,6 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import smart_cond
 
 from .op_calls import _Call, _home, _Input, _map_leaves, _public_name
 from .op_config import _bare, _cannot_save, _computation, _decode, _encode
@@ -133,8 +132,8 @@ class OpLayer(keras.layers.Layer):
         tensors = tf.nest.flatten(inputs)
 
         def fill(value: Any) -> Any:
-            if isinstance(value, keras.Variable):
-                follows_policy = getattr(value, "_autocast", True) and value.dtype == self.variable_dtype
+            if hasattr(value, "_autocast"):  # In Keras 3.3 a weight is no keras.Variable, and has no dtype here.
+                follows_policy = value._autocast and value.dtype in (self.variable_dtype, None)
                 return tf.cast(value.value, self.compute_dtype) if follows_policy else value.value
             return tensors[value.index] if isinstance(value, _Input) else value
 
@@ -158,6 +157,10 @@ class OpLayer(keras.layers.Layer):
             # Without an axis, the rank after a squeeze depends on whether an unknown size turns out to be 1.
             squeezes = self.op_call.op.__name__.startswith("squeeze")
             likely_shape = [size for size in inputs[0].shape if size != 1] if squeezes else [None, None]
+            is_pure = not any(op.op_def.is_stateful for op in graph.get_operations())
+            if is_pure and _is_small(result) and _are_known(inputs):
+                with tf.init_scope(), contextlib.suppress(tf.errors.OpError):
+                    result = self.call([_placeholder(x) for x in inputs])
             return tf.nest.map_structure(lambda y: _symbolic(y, likely_shape), result)
 
     def get_config(self) -> dict[str, Any]:
@@ -226,13 +229,32 @@ def _placeholder(x: Any) -> Any:
         return tf.shape(tf.compat.v1.placeholder(tf.float32, known), x.dtype)
     if known is not None:
         return tf.constant(known, x.dtype)
-    if x.sparse:  # A sparse placeholder would lose the known sizes.
+    if _is_sparse(x):  # A sparse placeholder would lose the known sizes.
         return tf.sparse.from_dense(tf.compat.v1.placeholder(x.dtype, x.shape))
     spec = tf.TensorSpec(None if getattr(x, "unknown_rank", False) else x.shape, x.dtype)
     if getattr(x, "ragged", False):
         last_unknown_axis = max([1] + [axis for axis, size in enumerate(x.shape) if size is None])
-        spec = tf.RaggedTensorSpec(x.shape, x.dtype, x.ragged_rank or last_unknown_axis, x.row_splits_dtype or "int64")
+        rank, splits = getattr(x, "ragged_rank", None), getattr(x, "row_splits_dtype", None)
+        spec = tf.RaggedTensorSpec(x.shape, x.dtype, rank or last_unknown_axis, splits or "int64")
     return tf.nest.map_structure(lambda s: tf.compat.v1.placeholder(s.dtype, s.shape), spec, expand_composites=True)
+
+
+def _is_small(y: Any) -> bool:
+    """Whether it may be a size, or a vector of them."""
+    return isinstance(y, tf.Tensor) and y.shape.is_fully_defined() and y.shape.rank <= 1 and sum(y.shape) <= 32
+
+
+def _are_known(inputs: list[Any]) -> bool:
+    return all(isinstance(getattr(x, "known_value", None), (np.ndarray, np.generic)) for x in inputs)
+
+
+def _is_sparse(x: Any) -> bool:
+    """Keras 3 long marked the product of a dense tensor and a number as sparse, and handed that mark on."""
+    if not x.sparse or not hasattr(x, "_keras_history"):
+        return bool(x.sparse)
+    operation, node, _ = x._keras_history
+    marked = [it for it in operation._inbound_nodes[node].input_tensors if it.sparse]
+    return any(map(_is_sparse, marked)) if marked else isinstance(operation, keras.layers.Layer)
 
 
 def _symbolic(y: Any, likely_shape: list[Any]) -> Any:
@@ -244,12 +266,16 @@ def _symbolic(y: Any, likely_shape: list[Any]) -> Any:
         return result
     shape = y.shape.as_list()
     if isinstance(y, tf.RaggedTensor):
-        splits = y.row_splits.dtype.name
-        return KerasTensor(shape, dtype, ragged=True, ragged_rank=y.ragged_rank, row_splits_dtype=splits)
-    if isinstance(y, tf.SparseTensor) or len(shape) > 1 or None in shape or sum(shape) > 32:
+        layout = {"ragged": True, "ragged_rank": y.ragged_rank, "row_splits_dtype": y.row_splits.dtype.name}
+        result = KerasTensor(
+            shape, dtype, **{name: layout.pop(name) for name in [*layout] if hasattr(KerasTensor, name)}
+        )
+        vars(result).update(layout)  # What an early Keras 3 has no place for.
+        return result
+    if not _is_small(y):
         return KerasTensor(shape, dtype, sparse=isinstance(y, tf.SparseTensor))
     result = _OpTensor(shape, dtype)
-    result.known_value = smart_cond.smart_constant_value(y)
+    result.known_value = tf.get_static_value(y)
     if result.known_value is None and dtype in ("int32", "int64"):
         with contextlib.suppress(ValueError):  # Raised where the numbers cannot be sizes.
             sizes = tf.raw_ops.Fill(dims=y if shape else tf.stack([y]), value=0).shape.as_list()

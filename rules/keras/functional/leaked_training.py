@@ -1,6 +1,6 @@
 """One layer of a functional model is called with a fixed `training`, and a later one depends on the real value.
 
-In Keras 3.16 the fixed value stays in force for the layers that run afterwards. After `base(x, training=False)`, a
+Since Keras 3.16 the fixed value stays in force for the layers that run afterwards. After `base(x, training=False)`, a
 `Dropout` is silently off in training; after `training=True`, it is on in inference.
 
 There is no automatic fix. To keep batch normalization frozen, set `trainable = False` and leave `training` out. To keep
@@ -31,7 +31,7 @@ from tfmigrate.lint.registry import rule
 _DEPEND_ON_TRAINING = ("Dropout", "GaussianNoise", "BatchNormalization")
 
 
-@rule("TFM183", "leaked-training", keras=(3,), guard=Guard.API)
+@rule("TFM183", "leaked-training", keras=(3,), since=(3, 16), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in queries.layer_calls(facts):
         tensor = keras_tensor_in(call.first())

@@ -1,6 +1,6 @@
 """A masked sequence goes through `Bidirectional` or `TimeDistributed`.
 
-Keras 2 handed the mask on to the next layer. In Keras 3.16 these two wrappers drop it, so later layers and the loss
+Keras 2 handed the mask on to the next layer. Since Keras 3.16 these two wrappers drop it, so later layers and the loss
 silently take the padding for data. The fix turns their `supports_masking` back on. It is unsafe, since code may
 already make up for the lost mask. A saved model does not keep it.
 
@@ -41,7 +41,7 @@ from tfmigrate.lint.registry import rule
 _WRAPPERS = ("keras.layers.Bidirectional", "keras.layers.TimeDistributed")
 
 
-@rule("TFM182", "dropped-mask", keras=(3,), guard=Guard.API, restores_keras2=True)
+@rule("TFM182", "dropped-mask", keras=(3,), since=(3, 16), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
     if not any(facts.calls_to(*_WRAPPERS)):
         return

@@ -1,7 +1,8 @@
 """A model is saved as a SavedModel directory.
 
 `save`, `save_model` and `ModelCheckpoint` wrote one for `save_format="tf"`, and for any path without a known ending.
-Keras 3 saves only to `.keras` and `.h5` files, and writes a SavedModel with `export`.
+Keras 3 saves only to `.keras` and `.h5` files, and writes a SavedModel with `export`. Before Keras 3.8,
+`ModelCheckpoint` takes no `.h5` file either.
 
 Where the directory is for serving or TensorFlow Lite, the fix calls `export`. Otherwise it adds `.keras` to the path,
 and to the paths that load it, in every file. Both are unsafe. Files saved earlier keep their old names, and custom
@@ -87,12 +88,15 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 yield from companions
         if fix and is_served:
             fix = Fix(fix.title, fix.edits, fix.caveat, fix.is_unsafe, generality=Generality.WIDER)
-        yield finding(call, "Keras 3 saves a model only to a .keras or .h5 file", fix=fix, advice=_ADVICE, link=link)
+        message = "Keras 3 saves a model only to a .keras or .h5 file"
+        message = "before Keras 3.8, a checkpoint must be a .keras file" if _takes_no_h5(save) else message
+        yield finding(call, message, fix=fix, advice=_ADVICE, link=link)
 
     for path in (*loads, *_paths.file_mentions(facts)):
         is_served = any(path.may_be(other) for other in served)
-        if not path.ends_with(".keras", ".h5") and (path.is_ending_known or saves) and (path in loads or not is_served):
-            source = next((it for it in saves if it.path.may_be(path)), None)
+        source = next((it for it in saves if it.path.may_be(path)), None)
+        is_kept = path.ends_with(".keras") or (path.ends_with(".h5") and not (source and source.path.ends_with(".h5")))
+        if not is_kept and (path.is_ending_known or saves) and (path in loads or not is_served):
             if path in loads or source:
                 yield from _saving.following(facts, path, saves, *_endings(path, source))
             if path in loads and not source and path.is_ending_known:
@@ -116,13 +120,19 @@ def _through_endpoint(load: Call) -> tuple[Edit, ...]:
 
 def _fails(save: Save) -> bool:
     if save.path.ends_with(".keras", ".h5"):
-        return False
+        return save.path.ends_with(".h5") and _takes_no_h5(save)
     if save.path.ends_with(".hdf5"):
         return save.is_checkpoint or save.format is not None
     return save.path.is_ending_known or save.format_name == "tf"
 
 
+def _takes_no_h5(save: Save) -> bool:
+    return save.is_checkpoint and save.path.call.frame.run.library.keras_release < (3, 8)
+
+
 def _endings(path: Path, save: Save | None) -> tuple[str, str]:
+    if save and _takes_no_h5(save):
+        return next(filter(path.ends_with, H5), ""), ".keras"
     if path.ends_with(*H5):
         return ".hdf5", ".h5"
     return "", ".h5" if save and save.format_name == "h5" else ".keras"

@@ -83,7 +83,14 @@ def check(facts: Facts) -> Iterator[Finding]:
         if load is None or type(save.model) is not Instance:
             continue
         parts = list(_parts(facts, save.model))
-        if any(map(_holds_lambda, parts)) and load.syntax and not load.argument(3, "safe_mode") and not load.is_open:
+        is_vetted = save.path.ends_with(".keras") or load.frame.run.library.keras_release >= (3, 11, 3)
+        if (
+            is_vetted
+            and any(map(_holds_lambda, parts))
+            and load.syntax
+            and not load.argument(3, "safe_mode")
+            and not load.is_open
+        ):
             added = edits.add_argument(load.module, load.syntax, "safe_mode=False")
             fix = Fix("allow it", (added,), "loading then runs code from the file, so the file must be trusted", True)
             at = load.syntax.function

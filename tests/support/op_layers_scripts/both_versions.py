@@ -181,6 +181,7 @@ def check_python_functions_run_though_they_cannot_be_saved():
 
 
 def check_ragged_input():
+    expect.needs_keras_3(9)
     ragged = keras.Input((None, 2), ragged=True)
     model = keras.Model(ragged, as_layer(tf.reduce_sum)(as_layer(tf.square)(ragged), axis=1))
     assert model.output_shape == (None, 2)

@@ -77,7 +77,7 @@ def check_a_keras_variable_stays_live():
     model = keras.Model(x, as_layer(tf.multiply)(x, scale))
     scale.assign(3.0)
     np.testing.assert_array_equal(model(DATA), DATA * 3)
-    with expect.raises("Cannot save or clone an op layer that uses <Variable"):
+    with expect.raises("Cannot save or clone an op layer that uses <"):
         model.save("model.keras")
 
 

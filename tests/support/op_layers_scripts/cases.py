@@ -8,6 +8,7 @@ import functools
 import operator
 from types import SimpleNamespace
 
+import expect
 import numpy as np
 import tensorflow as tf
 from op_layers import as_layer, sliceable
@@ -193,3 +194,8 @@ KERAS_3_CASES = {
         shape(t.x), [1, 2], alg=tf.random.Algorithm.PHILOX
     ),
 }
+
+if (3,) < expect.RELEASE < (3, 6):  # No complex dtypes yet.
+    CASES.pop("complex"), KERAS_3_CASES.pop("signal")
+if not hasattr(tf.keras.activations, "sparsemax"):
+    KERAS_3_CASES.pop("sparsemax")

@@ -110,7 +110,7 @@ NOISE = {
 def noise(case):
     """Two eager calls and two graph calls, in inference."""
     keras.utils.set_random_seed(7)
-    model = model_of({"noise": case})
+    model = model_of({"noise": case, "every_input": lambda t: list(vars(t).values())})
     graph = tf.function(model, autograph=False)
     draws = [call(vars(eager_inputs()))["noise.0"].numpy() for call in (model, model, graph, graph)]
     assert not np.array_equal(draws[0], draws[1]) and not np.array_equal(draws[2], draws[3])
@@ -139,11 +139,12 @@ def record():
 def compare_with_record():
     recorded_values, recorded_outputs = pickle.loads(Path("record.pickle").read_bytes())
     values, outputs = observe()
-    for name, recorded in recorded_values.items():
-        assert_same(name, values[name], np.array(*recorded))
+    for name, value in values.items():
+        assert_same(name, value, np.array(*recorded_values[name]))
     differences = {
         name: (outputs[name], layer, sizes)
         for name, (layer, sizes) in recorded_outputs.items()
+        if name in outputs
         if outputs[name][0] != layer or not outputs[name][1].is_subtype_of(tf.TensorShape(sizes))
     }
     assert not differences, differences

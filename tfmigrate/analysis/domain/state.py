@@ -70,7 +70,7 @@ class Module(Struct, eq=False, dict=True):
 class Library(Protocol):
     """The project's files, as the analysis reaches them."""
 
-    keras_version: int
+    keras_release: tuple[int, ...]
     keras_ops: bool
 
     def module_at(self, location: str) -> Module | None: ...

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Symbol, Value
+from tfmigrate.knowledge.releases import KERAS_2, spelled
 
-_VERSIONS = {("tf", 3): "2.22.0", ("tf", 2): "2.15.1", ("keras", 3): "3.16.0", ("keras", 2): "2.15.0"}
+_TENSORFLOW = {3: "2.22.0", 2: "2.15.1"}
 
 
 def note_probe(frame: Frame) -> None:
@@ -14,7 +15,8 @@ def note_probe(frame: Frame) -> None:
 
 def of(frame: Frame, package: Symbol) -> Value:
     root = package.name.partition(".")[0]
-    version = _VERSIONS.get((root, 2 if package.is_keras2 else frame.run.library.keras_version))
+    release = KERAS_2 if package.is_keras2 else frame.run.library.keras_release
+    version = {"keras": spelled(release), "tf": _TENSORFLOW[release[0]]}.get(root)
     if version:
         note_probe(frame)
     return Const(version) if version else UNKNOWN

@@ -47,7 +47,7 @@ def execute_try(frame: Frame, node: nodes.Try) -> Exit | None:
     is_fallback = bool(caught & _PROBED_ERRORS or (imported and caught & _CATCH_ALL))
     if is_fallback and imported:
         versions.note_probe(frame)
-    if is_fallback and any(map(symbols.is_missing, imported)) and frame.run.library.keras_version == 3:
+    if is_fallback and any(map(symbols.is_missing, imported)) and frame.run.library.keras_release[0] == 3:
         exit_ = statements.execute(frame, node.handlers[0].body)
     else:
         frame.context = _catching(context, caught)

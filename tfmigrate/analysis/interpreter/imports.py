@@ -121,7 +121,7 @@ def module_named(frame: Frame, dotted: str) -> Value:
 
 
 def outside(frame: Frame, path: str) -> Symbol:
-    return symbol(path, frame.run.library.keras_version == 2, frame.module.on_keras2)
+    return symbol(path, frame.run.library.keras_release[0] == 2, frame.module.on_keras2)
 
 
 def _imported_member(frame: Frame, source: Value, name: str) -> Value:

@@ -65,7 +65,9 @@ _IS_BUILT, _RUNS_EAGERLY = "(built)", "run_eagerly"
 
 def _graph(frame: Frame, instance: Instance | None, trail: Trail, is_certain: bool = True) -> Context:
     on_keras2 = (
-        keras_state.is_keras2(instance) if instance else frame.run.library.keras_version == 2 or frame.module.on_keras2
+        keras_state.is_keras2(instance)
+        if instance
+        else frame.run.library.keras_release[0] == 2 or frame.module.on_keras2
     )
     outer = frame.context
     return Context(Mode.GRAPH, on_keras2, trail, is_certain, outer.xla, True, mapped_by=outer.mapped_by)

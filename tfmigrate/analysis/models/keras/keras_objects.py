@@ -56,7 +56,7 @@ def _like(frame: Frame, other: Instance | None, name: str, role: Role) -> Instan
     on_keras2 = (
         is_keras2(other)
         if other
-        else frame.module.on_keras2 or frame.run.library.keras_version == 2 or frame.module.index.imports("tf_keras")
+        else frame.module.on_keras2 or frame.run.library.keras_release[0] == 2 or frame.module.index.imports("tf_keras")
     )
     return Instance(None, symbol(name, on_keras2), role, frame.run.store())
 

@@ -36,7 +36,7 @@ def _find_spec(frame: Frame, call: Call) -> Value:
     if name.partition(".")[0] not in ("keras", "tf_keras", "tensorflow", "tensorflow_addons"):
         return UNKNOWN
     note_probe(frame)
-    return NONE if frame.run.library.keras_version == 3 and symbols.is_missing(name) else Const(name)
+    return NONE if frame.run.library.keras_release[0] == 3 and symbols.is_missing(name) else Const(name)
 
 
 @handles(
