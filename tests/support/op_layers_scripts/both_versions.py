@@ -108,11 +108,11 @@ def check_an_op_that_returns_its_input_leaves_the_mask():
 
 def check_mixed_precision_casts_nothing():
     keras.mixed_precision.set_global_policy("mixed_float16")
-    x = keras.Input((3,))
+    x, other = keras.Input((3,)), keras.Input((3,))
     dense = layers.Dense(3, kernel_initializer="identity")
     half = dense(x)
-    outputs = [as_layer(tf.square)(x), as_layer(tf.abs)(half), as_layer(tf.matmul)(half, dense.kernel)]
-    got = keras.Model(x, outputs)(DATA * 300)
+    outputs = [as_layer(tf.square)(other), as_layer(tf.abs)(half), as_layer(tf.matmul)(half, dense.kernel)]
+    got = keras.Model([x, other], outputs)([DATA * 300] * 2)
     assert [y.dtype for y in got] == [y.dtype for y in outputs] == ["float32", "float16", "float16"]
     np.testing.assert_array_equal(got[1], np.abs(DATA * 300))
     wide = keras.Model(x, as_layer(tf.square)(as_layer(tf.cast)(half, tf.float32)))

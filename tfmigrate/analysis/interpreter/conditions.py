@@ -17,12 +17,12 @@ from tfmigrate.analysis.domain.values import (
     Value,
     is_symbolic,
     options,
-    worked_out,
 )
-from tfmigrate.analysis.interpreter import calls, expressions, type_tests
+from tfmigrate.analysis.interpreter import expressions, functions, type_tests
 from tfmigrate.syntax import nodes
 
 _LONGEST_PREDICATE = 3
+_TEST_NAMES = frozenset(("isinstance", "hasattr", "callable", "is_tensor", "is_keras_tensor"))
 
 
 def note_use(frame: Frame, node: nodes.Node, value: Value, how: Use) -> None:
@@ -87,9 +87,19 @@ def _judge(frame: Frame, node: nodes.Expression) -> Callable[[Value], bool | Non
         if type(callee) is Symbol and callee.name in type_tests.TESTS:
             rest = [expressions.evaluate(frame, argument.value) for argument in node.arguments[1:]]
             return lambda value: type_tests.TESTS[callee.name](value, rest[0] if rest else UNKNOWN)
-        if type(callee) is Function and len(node.arguments) == 1 and len(callee.node.body) <= _LONGEST_PREDICATE:
-            return lambda value: truth(worked_out(calls.call_back(frame, node, callee, [value])))
+        if type(callee) is Function and len(node.arguments) == 1 and _is_predicate(frame, callee):
+            name, context = callee.node.parameters[0].name, frame.context
+            # Not as a call, whose summary would serve for all values.
+            return lambda value: truth(functions.run_function(frame, callee, {name: value}, context, frame.hops))
     return None
+
+
+def _is_predicate(frame: Frame, function: Function) -> bool:
+    """Whether it only gives a name to type tests of its one parameter."""
+    node, index = function.node, function.module.index
+    if len(node.parameters) != 1 or len(node.body) > _LONGEST_PREDICATE or node in frame.run.active:
+        return False
+    return {index.name_of(call.function) for call in index.of(nodes.Call, node)} <= _TEST_NAMES
 
 
 def _is_plain(node: nodes.Expression) -> bool:
