@@ -122,12 +122,19 @@ def _conversions(facts: Facts) -> Iterator[tuple[Call, str, bool, Fix | None]]:
             and not call.context.autograph
         ):
             yield call, "len() is not defined for a symbolic tensor without AutoGraph", True, _length(call, tensor)
-    for call in facts.method_calls("numpy"):
+    for call in filter(_may_run_in_graph, facts.method_calls("numpy")):
         receiver = call.receiver
         is_parameter = type(receiver) is Unknown and bool(receiver.marks) and call.frame.function is call.entry
         is_tensor = type(receiver) is Tensor and receiver.kind in (Kind.SYMBOLIC, Kind.VARIABLE)
         if call.context.is_graph and (is_tensor or is_parameter):
             yield call, "a tensor has no .numpy() in a graph", is_tensor, _without_numpy(call) if is_tensor else None
+
+
+def _may_run_in_graph(call: Call) -> bool:
+    """Not on a path for callers that pass an array or an eager tensor."""
+    index = call.module.index
+    asked = [index.words(test) for test, holds in index.conditions(call.node) if holds and type(test) is nodes.Call]
+    return not any("isinstance" in words and words & {"ndarray", "EagerTensor"} for words in asked)
 
 
 def _library_calls(facts: Facts) -> Iterator[tuple[Call, str, bool, Fix | None]]:

@@ -1,5 +1,8 @@
 """Where the generated module goes and how it is imported. Each fixed project is run."""
 
+import subprocess
+import sys
+
 import pytest
 
 from harness.programs import HEADER, fix, project
@@ -70,7 +73,7 @@ def test_fixed_project_runs(files, generated, tmp_path, keras3):
     assert keras3.run(folder / "main.py") == ""
 
 
-def test_importing_the_package_is_enough_to_load_a_saved_model(tmp_path, keras3):
+def test_a_script_that_only_loads_the_model_learns_of_the_wrapper(tmp_path, keras3):
     files = {
         "pkg/__init__.py": '"""A package that imports none of its modules."""\n',
         "pkg/net.py": NET,
@@ -94,3 +97,39 @@ def test_a_later_run_reuses_the_module_and_keeps_edits_to_it(tmp_path):
     assert [change.after.path.name for change in fix(tmp_path).changes] == ["first.py", "second.py"]
     assert generated.read_text() == edited
     assert (tmp_path / "first.py").read_text().count("import as_layer") == 1
+
+
+def python(folder, *arguments):
+    done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.slow
+def test_a_script_in_a_package_runs_by_its_path_and_as_a_module(tmp_path):
+    files = {"pkg/__init__.py": "", "pkg/tools/__init__.py": "", "pkg/tools/train.py": NET + RUN, "pkg/net.py": NET}
+    fix(project(tmp_path, files))
+    assert list(tmp_path.rglob("op_layers*")) == [tmp_path / "pkg/op_layers.py"]
+    python(tmp_path, "pkg/tools/train.py")
+    python(tmp_path, "-m", "pkg.tools.train")
+
+
+def test_files_fixed_one_at_a_time_share_one_copy(tmp_path, keras3):
+    scripts = {f"{name}/main.py": NET + RUN for name in ("first", "second", "second/deeper")}
+    project(tmp_path, {**scripts, ".git/HEAD": ""})
+    for name in scripts:
+        fix(tmp_path / name)
+    assert len(list(tmp_path.rglob("op_layers*"))) == 1
+    assert [keras3.run(tmp_path / name) for name in scripts] == ["", "", ""]
+
+
+def test_a_module_that_is_installed_alone_holds_the_code_itself(tmp_path, keras3):
+    files = {"setup.py": "from setuptools import setup\nsetup(py_modules=['main'])\n", "main.py": NET + RUN}
+    assert [it.after.path.name for it in fix(project(tmp_path, files)).changes] == ["main.py"]
+    assert keras3.run(tmp_path / "main.py") == ""
+
+
+@pytest.mark.slow
+def test_tensorflow_is_imported_no_earlier_than_before(tmp_path):
+    early = "import sys\nimport pkg\nassert 'tensorflow' not in sys.modules\n"
+    fix(project(tmp_path, {"pkg/__init__.py": "", "pkg/net.py": NET, "main.py": early + NET + RUN}))
+    python(tmp_path, "main.py")

@@ -199,3 +199,13 @@ def test_star_imports_and_hasattr():
     assert symbols.has_attribute(symbol("tensorflow.keras.backend"), "sum") is True
     assert symbols.has_attribute(symbol("keras.layers"), "NewerThanTheTables") is None
     assert symbols.has_attribute(symbol("tf_keras"), "ops") is False
+
+
+def test_members_exist_on_every_release(script, each_keras3):
+    body = """
+made = dict(layer=keras.layers.Dense(1), model=keras.Sequential())
+made.update(optimizer=keras.optimizers.SGD(), metric=keras.metrics.Sum())
+expect_none({f"{role}.{name}" for role, names in MEMBERS.items() for name in names if not hasattr(made[role], name)})
+"""
+    members = {role: sorted(names) for role, names in tables.keras_arguments().members.items()}
+    assert each_keras3.run(script(body, MEMBERS=members)) == ""

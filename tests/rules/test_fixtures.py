@@ -105,6 +105,14 @@ def test_clean_fixture_runs_and_gets_no_finding(fixture, tmp_path, keras3):
     assert keras3.run(main) == ""
 
 
+@fixtures("working")
+def test_working_fixture_gets_no_error_and_survives_safe_fixes(fixture, tmp_path, keras3):
+    main = stage(fixture, tmp_path / "code")
+    assert [it for it in check(main.parent) if it.severity == "error"] == []
+    fix(main.parent, ())
+    assert keras3.run(main) == ""
+
+
 @pytest.mark.parametrize("rule", all_rules().values(), ids=lambda rule: rule.code)
 def test_rule_has_broken_and_clean_fixtures(rule):
     folder = FIXTURES / rule.name.replace("-", "_")

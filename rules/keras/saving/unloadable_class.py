@@ -79,7 +79,7 @@ _REGISTRATIONS = frozenset({"get_custom_objects", "custom_object_scope", "Custom
 def check(facts: Facts) -> Iterator[Finding]:
     loads = [path for path in _saving.model_loads(facts) if path.ends_with(".keras", *_paths.H5)]
     for save in _saving.of_models(facts) if loads else ():
-        load = next((path.call for path in loads if path.may_be(save.path)), None)
+        load = next((path.call for path in loads if _may_read(path, save.path)), None)
         if load is None or type(save.model) is not Instance:
             continue
         parts = list(_parts(facts, save.model))
@@ -116,6 +116,13 @@ def check(facts: Facts) -> Iterator[Finding]:
                     advice="give the class a get_config(), or hand **kwargs on to its base class",
                 )
                 break
+
+
+def _may_read(load: _paths.Path, save: _paths.Path) -> bool:
+    """A function that saves a model itself loads that one, not what another function saved."""
+    frame = load.call.frame
+    own = frame.module.index.calls("save", within=frame.function.node) if frame.function else []
+    return load.may_be(save) and (save.call.frame is frame or all(it.start > load.call.node.start for it in own))
 
 
 def _parts(facts: Facts, model: Instance) -> Iterator[Instance]:

@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import kept_tensors, tensors
 from tfmigrate.analysis.domain.facts import Argument, Call
+from tfmigrate.analysis.domain.naming import role_of
 from tfmigrate.analysis.domain.state import Frame, Mode
-from tfmigrate.analysis.domain.values import UNKNOWN, Kind, Tensor, Trail, Unknown, Value, leaves, marks_of, tensors_in
+from tfmigrate.analysis.domain.values import (
+    UNKNOWN,
+    Class,
+    Kind,
+    Tensor,
+    Trail,
+    Unknown,
+    Value,
+    leaves,
+    marks_of,
+    tensors_in,
+)
 from tfmigrate.syntax import nodes
 
 
@@ -65,10 +78,21 @@ def may_be_building(frame: Frame, value: Value) -> bool:
     entry = frame.run.entry
     if entry and entry.owner and entry.node.name in ("call", "forward", "train_step", "test_step", "predict_step"):
         return False
+    if (
+        entry
+        and entry.owner
+        and _is_layer(entry.owner)
+        and not re.search("build|__init__|__call__|model", entry.node.name)
+    ):
+        return False  # its helpers run in call(), if only through a base class
     return any(
         type(leaf) is Unknown or (type(leaf) is Tensor and leaf.kind is Kind.EAGER and leaf.marks)
         for leaf in leaves(value)
     )
+
+
+def _is_layer(cls: Class) -> bool:
+    return cls.library is not None and role_of(cls.library.name) == "layer"
 
 
 def note_eager_use(frame: Frame, tensor: Tensor) -> None:

@@ -195,6 +195,8 @@ class Run:
         self.watch: Watch | None = None
         self.scopes: dict[str, Scope] = {}
         self.defined_late: dict[Deferred, Value] = {}
+        self.patches: dict[str, Value] = {}
+        """The lost names of Keras that the project has put back."""
         self.entry: Function | None = None
         """The function without known callers that is being analysed."""
         self.coverage = Coverage()

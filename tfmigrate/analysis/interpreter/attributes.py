@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfmigrate.analysis.domain import kept_tensors, versions
+from tfmigrate.analysis.domain import kept_tensors, symbols, versions
 from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite
 from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.naming import symbol
@@ -42,7 +42,8 @@ _LONGEST_SYMBOL = 200
 
 def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
     if type(base) is Symbol:
-        return _of_symbol(frame, base, name)
+        patched = frame.run.patches and frame.run.patches.get(f"{base.name}.{name}")
+        return patched or _of_symbol(frame, base, name)
     if type(base) is Instance:
         return _of_instance(frame, node, base, name)
     if type(base) is Unknown:
@@ -156,5 +157,7 @@ def write(frame: Frame, node: nodes.Node, base: Value, name: str, value: Value) 
                 )
         elif type(target) is Class:
             run.write(target.scope.store, name, value)
+        elif type(target) is Symbol and symbols.loss_of(f"{target.path}.{name}"):
+            run.patches[f"{target.name}.{name}"] = value
         elif type(target) is Unknown:
             kept_tensors.keep(frame, node, f".{name}", value)

@@ -76,7 +76,8 @@ def _attribute(frame: Frame, node: nodes.Attribute, is_whole: bool = True) -> Va
     base = _attribute(frame, inner, False) if type(inner) is nodes.Attribute else _HANDLERS[type(inner)](frame, inner)
     if type(base) is not Symbol:
         frame.run.visits.expressions.append((inner, base))
-    value = (type(base) is Symbol and base.members.get(node.name)) or attributes.read(frame, node, base, node.name)
+    known = type(base) is Symbol and not frame.run.patches and base.members.get(node.name)
+    value = known or attributes.read(frame, node, base, node.name)
     if is_whole and type(value) is Symbol and value.name.startswith(imports.WATCHED):
         imports.note_use(frame, node, value)
     return value

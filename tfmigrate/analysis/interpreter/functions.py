@@ -140,7 +140,9 @@ def call_function(
         return Unknown(later=cache(follow))
     key, is_coarse = following.summary_key(frame, function, arguments)
     if not following.runs_anyway(run, function) and key in run.summaries:
-        return _reuse(frame, run.summaries[key], creates)
+        summary = run.summaries[key]
+        is_setting = not arguments and type(summary) is Const and function.module is not run.root
+        return summary if is_setting else _reuse(frame, summary, creates)
     if is_coarse:  # this run stands for calls with other constants, so it takes every branch
         arguments = [
             Argument(it.keyword, widen(run, it.value) if type(it.value) is Const else it.value) for it in arguments
