@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tfmigrate.analysis.domain.state import Module
-from tfmigrate.engine.units import Library
+from tfmigrate.analysis.domain.state import Library, Module
 from tfmigrate.syntax import nodes
 
 FRAMEWORK = re.compile(r"(tensorflow|keras|tf_keras)(_\w+)?\b")

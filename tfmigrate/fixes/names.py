@@ -9,9 +9,8 @@ from itertools import takewhile
 from msgspec import Struct
 
 from tfmigrate.analysis.domain.naming import is_support_module
-from tfmigrate.analysis.domain.state import Module
+from tfmigrate.analysis.domain.state import Library, Module
 from tfmigrate.base.errors import SourceError
-from tfmigrate.engine.units import Library
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.anchors import FRAMEWORK, Anchor, Anchors
 from tfmigrate.fixes.fix import Edit

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from tfmigrate.analysis.domain.state import Module
-from tfmigrate.engine.units import Library
+from tfmigrate.analysis.domain.state import Library, Module
 from tfmigrate.fixes import edits, inline
 from tfmigrate.fixes.copies import Copies
 from tfmigrate.fixes.fix import Edit
