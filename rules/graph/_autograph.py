@@ -165,6 +165,6 @@ def _is_rebound(module: Module, name: str) -> bool:
         for it in module.index.of(kind)
         if name in nodes.names_bound_by(it)
     ]
-    scopes = [next((it for it in module.index.around(node) if type(it) is nodes.Function), None) for node in binders]
+    scopes = list(map(module.index.function_around, binders))
     is_looped = any(type(it) is nodes.Loop for node in binders for it in (node, *module.index.around(node)))
     return name in module.tree.reassigned or is_looped or len(set(scopes)) < len(scopes)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Argument, Call
-from tfmigrate.analysis.domain.values import Items, Symbol, Tensor, Value, is_none
+from tfmigrate.analysis.domain.values import Symbol, Tensor, Value, is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.fixes.text import source
 from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
+
+from ..shared.graph_code import literal_parts
 
 
 @cache
@@ -60,7 +63,7 @@ def _adapt_arguments(call: Call, parameters: list[str]) -> list[Edit] | None:
             if (converted := _converted(call, argument, need)) is None:
                 return None
             changes += converted
-            alike += _operands(argument.node.value, argument.value) if need == "alike" else ()
+            alike += literal_parts(argument.node.value, argument.value) if need == "alike" else ()
             if argument.keyword and ours:
                 changes.append(
                     edits.replace_between(call.module, argument.node.start, argument.node.start + len(theirs), ours)
@@ -74,7 +77,7 @@ def _adapt_arguments(call: Call, parameters: list[str]) -> list[Edit] | None:
     return [*changes, *_promoted(call, alike)] if matched == len(call.arguments) else None
 
 
-def _converted(call: Call, argument: Argument, need: str) -> tuple[Edit, ...] | None:
+def _converted(call: Call, argument: Argument, need: str) -> Sequence[Edit] | None:
     assert argument.node is not None
     node, value = argument.node.value, argument.value
     dtype, rank = tensors.dtype_of(value), tensors.shape_of(value).rank
@@ -83,38 +86,40 @@ def _converted(call: Call, argument: Argument, need: str) -> tuple[Edit, ...] | 
     if need == "list" and rank == 0:
         return edits.surround(call.module, node, "[", "]")
     if need in ("float", "bool") and dtype and need not in dtype:
-        return edits.surround(call.module, node, f"{TF}.cast(", f", {TF}.{'float32' if need == 'float' else need})")
+        return _cast(call, node, f"{TF}.{'float32' if need == 'float' else need}")
     if type(value) is Symbol and value.name == "builtins.int":
         return (edits.replace(call.module, node, f"{TF}.int64"),)
     return ()
 
 
-def _operands(node: nodes.Node, value: Value) -> list[tuple[nodes.Node, Value]]:
-    if type(node) is nodes.Display and type(value) is Items and len(value.items or ()) == len(node.items):
-        return [it for pair in zip(node.items, value.items or (), strict=True) for it in _operands(*pair)]
-    return [(node, value)]
-
-
 def _promoted(call: Call, operands: list[tuple[nodes.Node, Value]]) -> list[Edit]:
     """NumPy finds a dtype for all operands. TensorFlow takes the first one's, and converts only Python numbers."""
-    dtypes = [tensors.dtype_of(value) for _, value in operands]
-    held = [(node, value.dtype) for node, value in operands if type(value) is Tensor]
-    known = sorted(
-        {dtype for _, dtype in held if dtype}, key=lambda it: (tensors.is_float(it), it[-2:].isdigit(), it[-2:])
-    )
-    wanted = known[-1] if known else None
-    if any(map(tensors.is_float, dtypes)) and wanted and not tensors.is_float(wanted):
-        wanted = "float32"
-    unknown = next((node for node, dtype in held if dtype is None), None)
+    if not operands:
+        return []
+    first, first_value = operands[0]
+    unknown = next((node for node, value in operands if type(value) is Tensor and value.dtype is None), None)
     if unknown:
-        spelled = f"{source(call.module, unknown)}.dtype" if edits.is_atom(unknown) and edits.is_pure(unknown) else ""
-    else:
-        wanted = wanted or ("float32" if {"int32", "float32"} <= set(dtypes) else None)
-        spelled = f"{TF}.{wanted}" if wanted else ""
+        is_named = edits.is_atom(unknown) and edits.is_pure(unknown)
+        misleads = type(first_value) is not Tensor and tensors.dtype_of(first_value) not in (None, "float32")
+        return _cast(call, first, f"{source(call.module, unknown)}.dtype") if is_named and misleads else []
+    wanted = _common_dtype([value for _, value in operands])
     return [
         edit
-        for (node, value), dtype in zip(operands, dtypes, strict=True)
-        if spelled and dtype and (unknown or dtype != wanted)
-        if (not unknown if type(value) is Tensor else node is operands[0][0] and not (unknown and dtype == "float32"))
-        for edit in edits.surround(call.module, node, f"{TF}.cast(", f", {spelled})")
+        for node, value in operands
+        if wanted and tensors.dtype_of(value) not in (None, wanted) and (type(value) is Tensor or node is first)
+        for edit in _cast(call, node, f"{TF}.{wanted}")
     ]
+
+
+def _common_dtype(values: list[Value]) -> str | None:
+    """That of the widest tensor, unless only a Python number is a float."""
+    dtypes = set(map(tensors.dtype_of, values))
+    held = {value.dtype for value in values if type(value) is Tensor and value.dtype}
+    if not held:
+        return "float32" if {"int32", "float32"} <= dtypes else None
+    widest = max(held, key=lambda it: (tensors.is_float(it), it[-2:].isdigit(), it[-2:]))
+    return "float32" if any(map(tensors.is_float, dtypes)) and not tensors.is_float(widest) else widest
+
+
+def _cast(call: Call, node: nodes.Node, dtype: str) -> list[Edit]:
+    return list(edits.surround(call.module, node, f"{TF}.cast(", f", {dtype})"))

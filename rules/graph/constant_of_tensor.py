@@ -42,7 +42,6 @@ from tfmigrate.analysis.domain.values import (
     Items,
     Kind,
     Tensor,
-    Value,
     is_none,
     leaves,
     option,
@@ -57,7 +56,7 @@ from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
-from ..shared.graph_code import is_really_symbolic
+from ..shared.graph_code import is_really_symbolic, literal_parts
 
 _WIDTHS = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
 
@@ -138,7 +137,7 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
         )
         return Fix("concatenate the rows", changes, otherwise=converted)
     casts = _casts(call, value, dtype)
-    items = [it for it in _elements(value.node.value, value.value) if type(it[1]) in (Tensor, Items)]
+    items = [it for it in literal_parts(value.node.value, value.value) if type(it[1]) in (Tensor, Items)]
     return (
         replace(converted, edits=(*converted.edits, *casts), needs=same_sort("each item", *items))
         if casts
@@ -187,7 +186,7 @@ def _casts(call: Call, value: Argument, dtype: Argument | None) -> list[Edit]:
         spelled = f"{TF}.{wanted}"
         if found <= {wanted, None}:
             return []
-    elements = list(_elements(value.node.value, value.value))
+    elements = list(literal_parts(value.node.value, value.value))
     if any(type(element) is Items for _, element in elements):
         before, after = f"{TF}.nest.map_structure(lambda item: {TF}.cast(item, {spelled}), ", ")"
         return list(edits.surround(call.module, value.node.value, before, after))
@@ -197,20 +196,6 @@ def _casts(call: Call, value: Argument, dtype: Argument | None) -> list[Edit]:
         if type(element) is Tensor and (element.dtype != wanted or wanted is None)
         for edit in edits.surround(call.module, node, f"{TF}.cast(", f", {spelled})")
     ]
-
-
-def _elements(node: nodes.Node, value: Value) -> Iterator[tuple[nodes.Node, Value]]:
-    """The innermost parts of a literal, each with its value."""
-    if (
-        type(node) is nodes.Display
-        and type(value) is Items
-        and len(value.items or ()) == len(node.items)
-        and not any(type(it) is nodes.Starred for it in node.items)
-    ):
-        for item, part in zip(node.items, value.items or (), strict=True):
-            yield from _elements(item, part)
-    else:
-        yield node, value
 
 
 def _with_shape(

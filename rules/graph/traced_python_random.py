@@ -68,7 +68,7 @@ def _is_seed(facts: Facts, draw: Call) -> bool:
 def _is_kept(draw: Call) -> bool:
     """A draw that is stored for later calls, on the path where nothing is stored yet, is meant to happen once."""
     targets = getattr(draw.statement, "targets", ())
-    stored = {nodes.outline(getattr(it, "base", it) if type(it) is nodes.Subscript else it) for it in targets}
+    stored = {nodes.outline(it.base if type(it) is nodes.Subscript else it) for it in targets}
     names = {it.name for it in targets if type(it) is nodes.Attribute}
     tests = [test for test, _ in draw.module.index.conditions(draw.statement)]
     is_lasting = any(type(it) is not nodes.Name or it.id in draw.module.tree.reassigned for it in targets)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Fact
-from tfmigrate.analysis.domain.values import Kind, Tensor, Value
+from tfmigrate.analysis.domain.values import Items, Kind, Tensor, Value
 from tfmigrate.syntax import nodes
 
 
@@ -22,3 +22,17 @@ def uses_of(fact: Fact, name: str) -> Iterator[list[nodes.Node]]:
     scope = enclosing_function(fact)
     for node in fact.module.index.uses(name, scope):
         yield nodes.ancestors(scope, node.start, node.end)[::-1]
+
+
+def literal_parts(node: nodes.Node, value: Value) -> Iterator[tuple[nodes.Node, Value]]:
+    """The innermost parts of a literal, each with its value."""
+    if (
+        type(node) is nodes.Display
+        and type(value) is Items
+        and len(value.items or ()) == len(node.items)
+        and not any(type(it) is nodes.Starred for it in node.items)
+    ):
+        for item, part in zip(node.items, value.items or (), strict=True):
+            yield from literal_parts(item, part)
+    else:
+        yield node, value

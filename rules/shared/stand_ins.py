@@ -38,8 +38,7 @@ def _synchronized(module: Module, node: nodes.Node, call: nodes.Call | None) -> 
 
 def _is_default_of_training(module: Module, call: nodes.Call) -> bool:
     """Whether this is `training = K.learning_phase()` in a `call` that takes `training`."""
-    *outer, statement, _ = nodes.ancestors(module.tree, call.start, call.end)
-    function = next((it for it in reversed(outer) if type(it) is nodes.Function), None)
+    statement, function = module.index.parent(call), module.index.function_around(call)
     return (
         type(statement) is nodes.Assign
         and nodes.dotted(statement.targets[0]) == "training"

@@ -87,7 +87,7 @@ def _assigned_later(index: Index) -> frozenset[str]:
         for target in getattr(statement, "targets", None) or [getattr(statement, "target", None)]:
             for part in getattr(target, "items", [target]):
                 if type(part) is nodes.Attribute:
-                    function = next((it for it in index.around(part) if type(it) is nodes.Function), None)
+                    function = index.function_around(part)
                     is_own = bool(function and [nodes.dotted(part.base)] == [it.name for it in function.parameters[:1]])
                     if not (function and is_own and function.name in ("__init__", "build")):
                         found.update([part.name] if is_own and part.name != "trainable" else [part.name, ANY_SETTING])

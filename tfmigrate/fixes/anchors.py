@@ -28,10 +28,9 @@ class Anchors:
         module = self._module
         around = nodes.ancestors(module.tree, offset, offset + 1)
         for outer, inner in pairwise(around):
-            for block in (getattr(outer, field, ()) for field in ("body", "orelse", "final")):
-                for earlier in block[: block.index(inner)] if type(block) is tuple and inner in block else ():
-                    if found := self._loader(module, earlier, outer is module.tree):
-                        return Anchor(found, True)
+            for earlier in nodes.statements_before(outer, inner):
+                if found := self._loader(module, earlier, outer is module.tree):
+                    return Anchor(found, True)
         functions = [it for it in around if type(it) is nodes.Function and it.name and offset >= it.header_end]
         if not functions:
             return Anchor(around[min(1, len(around) - 1)], False)

@@ -46,7 +46,7 @@ class Homes:
         """None for a module that is installed on its own, and so has to hold the code itself."""
         path, root = module.path, self._root(os.path.dirname(module.path))
         folder, own = os.path.dirname(path), self._package_of(path)
-        if home := self._in_use(module, own):
+        if home := self._in_use(module):
             return home
         if self._is_shipped_alone(path, root):
             return None
@@ -55,7 +55,7 @@ class Homes:
             shared = own
         return self._spelled(module, next((it for it in (own, folder) if it in self._copies), None) or shared)
 
-    def _in_use(self, module: Module, own: str | None) -> Home | None:
+    def _in_use(self, module: Module) -> Home | None:
         """The copy that the file imports already."""
         imports = [it.module for it in module.index.of(nodes.Import) if it.module and is_support_module(it.module)]
         prefixes = sorted({name[: name.rfind(".") + 1] for name in imports}, reverse=True)[:2]
@@ -118,11 +118,12 @@ class Homes:
         is_named = file.stem in re.findall(r"\w+", " ".join(listed)) or file.stem in (
             it.replace("-", "_") for it in names
         )
-        return is_named or (file.parent != root and not _is_script(self._layout, path, None))
+        is_entry_point = file.stem in ("main", "__main__") and not _needs_package(self._layout, path)
+        return is_named or (file.parent != root and not is_entry_point)
 
     def _spelled(self, module: Module, home: str) -> Home:
         path, layout = module.path, self._layout
-        folder, is_script = os.path.dirname(path), _is_script(layout, path, module)
+        folder, is_script = os.path.dirname(path), _is_script(layout, module)
         detour = None if home == folder else Path(os.path.relpath(home, folder)).parts
         if self._package_of(os.path.join(home, "__init__.py")) == home:
             if named := self._naming(module, home):
@@ -171,13 +172,16 @@ class Homes:
         ]
 
 
-def _is_script(layout: Layout, path: str, module: Module | None) -> bool:
+def _needs_package(layout: Layout, path: str) -> bool:
+    return path.endswith("__init__.py") or any(name.startswith(".") for name in layout.imports[path])
+
+
+def _is_script(layout: Layout, module: Module) -> bool:
     """Whether the file may be run by its path, or be imported from its own folder."""
-    if path.endswith("__init__.py") or any(name.startswith(".") for name in layout.imports[path]):
+    path = module.path
+    if _needs_package(layout, path):
         return False
     folder, spellings = os.path.dirname(path), layout.spellings_of(path)
-    if module is None:
-        return Path(path).stem in ("main", "__main__")
     if Path(path).stem in spellings or folder in {layout.root_of(path, name) for name in layout.edges[path].values()}:
         return True
     tests = [it.branches[0].test for it in module.tree.body if type(it) is nodes.If]

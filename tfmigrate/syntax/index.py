@@ -29,6 +29,9 @@ class Index:
         path = nodes.ancestors(self.tree, node.start, node.end)
         return path[: path.index(node) if node in path else None][::-1]
 
+    def function_around(self, node: nodes.Node) -> nodes.Function | None:
+        return next((it for it in self.around(node) if type(it) is nodes.Function), None)
+
     def at(self, span: nodes.Node) -> nodes.Node:
         """The innermost node that covers a span."""
         return nodes.ancestors(self.tree, span.start, span.end)[-1]
@@ -48,7 +51,7 @@ class Index:
         around = self.around(node)
         for outer, inner in zip(around, [node, *around], strict=False):
             for test, holds in _tests_before(outer, inner):
-                yield from _parts_of(test, holds)
+                yield from nodes.implied_by(test, holds)
             if type(outer) is nodes.Function:
                 break
 
@@ -188,7 +191,7 @@ def _statements_in(block: nodes.Node) -> Iterator[nodes.Node]:
                 yield from _statements_in(statement)
 
 
-def _tests_before(outer: nodes.Node, inner: nodes.Node) -> Iterator[tuple[nodes.Node, bool]]:
+def _tests_before(outer: nodes.Node, inner: nodes.Node) -> Iterator[tuple[nodes.Expression, bool]]:
     if isinstance(outer, nodes.Branch | nodes.Conditional) and inner is not outer.test:
         yield outer.test, inner is not getattr(outer, "orelse", None)
     elif type(outer) is nodes.If:
@@ -197,21 +200,10 @@ def _tests_before(outer: nodes.Node, inner: nodes.Node) -> Iterator[tuple[nodes.
         yield from ((it, outer.operators[0] == "and") for it in outer.operands if it.end <= inner.start)
     elif type(outer) is nodes.Comprehension and inner in (outer.key, outer.value):
         yield from ((test, True) for clause in outer.clauses for test in clause.conditions)
-    for block in (getattr(outer, field, ()) for field in ("body", "orelse", "final")):
-        for earlier in block[: block.index(inner)] if type(block) is tuple and inner in block else ():
-            if type(earlier) is nodes.If:
-                yield from ((it.test, False) for it in takewhile(lambda it: _leaves(it.body[-1]), earlier.branches))
+    for earlier in nodes.statements_before(outer, inner):
+        if type(earlier) is nodes.If:
+            yield from ((it.test, False) for it in takewhile(lambda it: _leaves(it.body[-1]), earlier.branches))
 
 
 def _leaves(last: nodes.Statement) -> bool:
     return type(last) is nodes.Return or (type(last) is nodes.Simple and last.keyword in ("raise", "continue", "break"))
-
-
-def _parts_of(test: nodes.Node, holds: bool) -> Iterator[tuple[nodes.Node, bool]]:
-    if type(test) is nodes.Unary and test.operator == "not":
-        yield from _parts_of(test.operand, not holds)
-    elif type(test) is nodes.Chain and set(test.operators) == {"and" if holds else "or"}:
-        for operand in test.operands:
-            yield from _parts_of(operand, holds)
-    else:
-        yield test, holds

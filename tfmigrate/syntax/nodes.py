@@ -363,3 +363,22 @@ def names_bound_by(node: Node) -> Iterator[str]:
                 yield target.id
             elif isinstance(target, Display | Starred):
                 targets.extend(children(target))
+
+
+def statements_before(outer: Node, inner: Node) -> tuple[Statement, ...]:
+    """What precedes a statement in its own block of the node around it."""
+    for block in (getattr(outer, field, ()) for field in ("body", "orelse", "final")):
+        if type(block) is tuple and inner in block:
+            return block[: block.index(inner)]
+    return ()
+
+
+def implied_by(test: Expression, holds: bool) -> Iterator[tuple[Expression, bool]]:
+    """The parts of a test whose outcomes follow from that of the whole."""
+    if type(test) is Unary and test.operator == "not":
+        yield from implied_by(test.operand, not holds)
+    elif type(test) is Chain and set(test.operators) == {"and" if holds else "or"}:
+        for operand in test.operands:
+            yield from implied_by(operand, holds)
+    else:
+        yield test, holds

@@ -60,13 +60,13 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _fix(read: AttributeRead, node: nodes.Attribute, layer: Instance) -> Fix:
     module, end = read.module, read.name.removesuffix("_shape")
     title = f"use the shape of the layer's {end}"
-    changes: tuple[Edit, ...] = (
-        edits.insert(module, node.start, f"{edits.support(f'{end}_shape_of')}("),
-        edits.replace_between(module, dot_of(module, node), node.end, ")"),
-    )
-    for_any_layer = Fix(title, changes, generality=Generality.WIDE)
+    changes: tuple[Edit, ...]
     if layer.cls or not _ONE_IN_ONE_OUT.search(queries.library_of(layer)):
-        return for_any_layer
+        changes = (
+            edits.insert(module, node.start, f"{edits.support(f'{end}_shape_of')}("),
+            edits.replace_between(module, dot_of(module, node), node.end, ")"),
+        )
+        return Fix(title, changes, generality=Generality.WIDE)
     changes = (edits.replace(module, queries.name_in(node), f"{end}.shape"),)
     if not ((item := module.index.subscript_of(node)) and type(item.indices[0]) is nodes.Literal):
         changes = (edits.insert(module, node.start, "tuple("), *changes, edits.insert(module, node.end, ")"))

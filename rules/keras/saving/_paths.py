@@ -105,7 +105,7 @@ def _is_part_of_more(module: Module, literal: nodes.Node) -> bool:
     statement = next((it for it in reversed(around) if type(it) is nodes.Assign), None)
     if statement is None or type(target := statement.targets[0]) is not nodes.Name:
         return False
-    scope = next((it for it in reversed(around) if type(it) is nodes.Function), module.tree)
+    scope = module.index.function_around(literal) or module.tree
     return any(
         type(child) is nodes.Name and child.id == target.id and not isinstance(node, nodes.Argument | nodes.Assign)
         for node in nodes.walk(scope)

@@ -62,10 +62,12 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         for save in _saving.of_models(facts):
             yield Companion(_ANY_SAVE, ())
             yield Companion(save.path.key if _is_named(save.path) else _UNNAMED_SAVE, ())
-    for path in _saving.model_loads(facts):
-        call, run = path.call, path.call.frame.run
-        if run.library.imports_wrapper(run.root.path):
-            continue
+    loads = list(_saving.model_loads(facts))
+    run = loads[0].call.frame.run if loads else None
+    if run is None or run.library.imports_wrapper(run.root.path):
+        return
+    for path in loads:
+        call = path.call
         for link in (path.key, _UNNAMED_SAVE) if _is_named(path) else (_ANY_SAVE,):
             yield finding(
                 call,

@@ -48,9 +48,9 @@ def check(facts: Facts) -> Iterator[Finding]:
         schedule = call.first()
         rate = call.result.store.get(keras_state.RATE, UNKNOWN) if type(call.result) is Instance else UNKNOWN
         if type(schedule) is Function and any(tensor.kind is Kind.EAGER for tensor in tensors_in(rate)):
-            inner = [it for it in schedule.module.index.of(nodes.Function, schedule.node) if it is not schedule.node]
-            returns = schedule.module.index.of(nodes.Return, schedule.node)
-            results = [it.value for it in returns if it.value and not any(queries.covers(other, it) for other in inner)]
+            index = schedule.module.index
+            returns = index.of(nodes.Return, schedule.node)
+            results = [it.value for it in returns if it.value and index.function_around(it) is schedule.node]
             changes = [
                 edit
                 for result in results

@@ -22,7 +22,6 @@ from tfmigrate.analysis.interpreter import expressions, functions, type_tests
 from tfmigrate.syntax import nodes
 
 _LONGEST_PREDICATE = 3
-_TEST_NAMES = frozenset(("isinstance", "hasattr", "callable", "is_tensor", "is_keras_tensor"))
 
 
 def note_use(frame: Frame, node: nodes.Node, value: Value, how: Use) -> None:
@@ -52,19 +51,15 @@ def evaluate_given(frame: Frame, condition: nodes.Expression, holds: bool, node:
     return value
 
 
-def _narrowed(frame: Frame, node: nodes.Expression, holds: bool) -> Iterator[tuple[str, Value]]:
-    if type(node) is nodes.Unary and node.operator == "not":
-        yield from _narrowed(frame, node.operand, not holds)
-    elif type(node) is nodes.Chain and node.kind == "logical":
-        if set(node.operators) == {"and" if holds else "or"}:
-            for operand in node.operands:
-                yield from _narrowed(frame, operand, holds)
-    elif type(subject := _subject(node)) is nodes.Name:
-        value = frame.scope.store.get(subject.id)
-        if (type(value) is Either or (type(value) is Tensor and value.is_likely)) and (judge := _judge(frame, node)):
-            kept = [option for option in options(value) if judge(option) in (holds, None)]
-            if len(kept) < len(options(value)):
-                yield subject.id, join_all(frame.run, kept) if kept else UNKNOWN
+def _narrowed(frame: Frame, test: nodes.Expression, outcome: bool) -> Iterator[tuple[str, Value]]:
+    for node, holds in nodes.implied_by(test, outcome):
+        if type(subject := _subject(node)) is nodes.Name:
+            value = frame.scope.store.get(subject.id)
+            is_open = type(value) is Either or (type(value) is Tensor and value.is_likely)
+            if value and is_open and (judge := _judge(frame, node)):
+                kept = [option for option in options(value) if judge(option) in (holds, None)]
+                if len(kept) < len(options(value)):
+                    yield subject.id, join_all(frame.run, kept) if kept else UNKNOWN
 
 
 def _subject(node: nodes.Expression) -> nodes.Expression:
@@ -99,7 +94,8 @@ def _is_predicate(frame: Frame, function: Function) -> bool:
     node, index = function.node, function.module.index
     if len(node.parameters) != 1 or len(node.body) > _LONGEST_PREDICATE or node in frame.run.active:
         return False
-    return {index.name_of(call.function) for call in index.of(nodes.Call, node)} <= _TEST_NAMES
+    tests = {name.rpartition(".")[2] for name in type_tests.TESTS}
+    return all(index.name_of(call.function) in tests for call in index.of(nodes.Call, node))
 
 
 def _is_plain(node: nodes.Expression) -> bool:
