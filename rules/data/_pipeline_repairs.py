@@ -42,9 +42,12 @@ def map_elements(facts: Facts, step: Call, dataset: Dataset, batch: Call, is_ran
     while link and link.step and link.step is not batch:
         between.insert(0, link.step)
         link = link.previous
+    if any(it.method != getattr(it.syntax and it.syntax.function, "name", "") for it in (batch, *between)):
+        link = None  # it stands for an `apply`, or for a reader
     if not _subject(step) or not all(tensor.batched_by for tensor in tensors_in(dataset.element)):
         return None
     is_chain = link is not None and link.step is batch and batch.syntax is not None and not batch.is_open
+    is_chain = is_chain and batch.method in ("batch", "padded_batch", "ragged_batch")
     is_plain = is_chain and (
         batch.method != "padded_batch"
         or all(is_none(batch.value(position, name)) for position, name in ((1, "padded_shapes"), (2, "padding_values")))

@@ -1,13 +1,14 @@
 """A variable changes its static shape in a graph loop.
 
-A `for` or `while` over tensors, like `tf.while_loop`, is traced once, so each variable must end the body with the
-shape that it began with. Growing one breaks that, and so does slicing one apart and joining it again with tensor
-bounds, because TensorFlow no longer knows the size.
+A `for` or `while` over tensors, like `tf.while_loop`, `tf.scan` and the folds, is traced once. So each tensor that it
+carries, alone or in a list, dict or named tuple, must end the body with the shape that it began with, or that its
+invariant allows. Growing one breaks that, and so does slicing one apart and joining it again with tensor bounds,
+because TensorFlow no longer knows the size.
 
-Where the bounds prove that the size is unchanged, the fix restores it with a reshape. Otherwise it declares a shape
-invariant that relaxes only the axes that change, in every enclosing loop. If nothing is proven but later code needs
-the static size, it adds `tf.ensure_shape`, which raises if the size did change. A change of rank, and growth under XLA,
-have no fix.
+Where the bounds prove that the size is unchanged, the fix restores it with a reshape. Otherwise it declares or loosens
+a shape invariant, for only the tensors and axes that change, in every enclosing loop. If nothing is proven but later
+code needs the static size, it adds `tf.ensure_shape`, which raises if the size did change. A change of rank has no fix,
+and nor has growth under XLA or in a loop that takes no invariants.
 
 ## Example
 
@@ -44,17 +45,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from tfmigrate.analysis.domain.facts import Fact, Facts, GraphLoop, LoopVariable, changed_axes
 from tfmigrate.analysis.domain.shapes import Dim, alternatives
-from tfmigrate.analysis.domain.values import Tensor
 from tfmigrate.fixes.fix import ANY_VALUE, SAME_FAULT, Edit, Fix, Generality
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
-from tfmigrate.syntax import nodes
 
-from ._loop_repairs import Change, Repair, relax, restore
+from ._loop_invariants import maker_of, relax
+from ._loop_repairs import Change, Repair, cause_of, leaf_text, restore, steps_on
 
 _TITLES = {
     "reshape": "restore the shape, which the step does not really change",
@@ -62,6 +60,9 @@ _TITLES = {
     "relax": "declare a shape invariant",
 }
 _CAVEATS = {"ensure": "It raises if the size does change.", "relax": "Later code no longer knows that size statically."}
+_SHARED = "It edits a function that other code may call, for which the sizes may matter."
+
+_Planned = tuple[Change, Repair | None, list[Edit] | None]
 
 
 @rule(
@@ -72,52 +73,100 @@ _CAVEATS = {"ensure": "It raises if the size does change.", "relax": "Later code
     errors=[
         "enters the loop with shape .* but has shape",
         "has shape .* before the loop, but shape .* after one iteration",
+        "after one iteration, which does not conform with the shape invariant",
     ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
-    by_site: defaultdict[tuple[object, object], list[tuple[Fact, Change, list[Edit] | None]]] = defaultdict(list)
+    by_site: defaultdict[tuple[object, object], list[tuple[Fact, _Planned]]] = defaultdict(list)
     for loop in facts.of(GraphLoop):
-        changes = [change for variable in loop.variables if (change := _change(facts, loop, variable))]
-        invariants = relax(loop, [change for change in changes if change.repair == "relax"])
-        for change in changes:
-            edits = invariants if change.repair == "relax" else restore(loop, change) if change.repair else None
-            for site in _sites(loop, change):
-                by_site[site.frame, site.node].append((site, change, edits))
-    for found in by_site.values():  # one entry for each enclosing loop
-        site, change, _ = found[-1]
-        fix = None
-        if change.repair and all(edits for _, _, edits in found):
-            combined = tuple(dict.fromkeys(edit for _, _, edits in found for edit in edits or ()))
-            generality = Generality(list(_TITLES).index(change.repair))
-            needs = SAME_FAULT if change.repair == "ensure" else ANY_VALUE
-            fix = Fix(_TITLES[change.repair], combined, _CAVEATS.get(change.repair), generality=generality, needs=needs)
+        for planned in _plan(loop, [change for it in loop.variables if (change := _change(facts, loop, it))]):
+            for site in _sites(planned[0]):
+                by_site[site.frame, site.node].append((site, planned))
+    for found in by_site.values():  # one entry for each variable that the statement changes, in each enclosing loop
+        site, (change, _, _) = max(reversed(found), key=lambda it: it[1][0].is_certain)
+        loop, cause = change.loop, cause_of(change)
+        is_elsewhere = cause and cause.frame is not site.frame
         yield finding(
             site,
             change.message,
             evidence=[
-                change.loop.frame.trail(change.loop.node, "the loop is traced once", site.context.trail),
-                site.context,
+                loop.frame.trail(loop.node, "the loop is traced once", loop.context.trail),
+                cause.frame.trail(cause.statement, "the shape changes there") if cause and is_elsewhere else None,
+                loop.context,
             ],
             is_certain=change.is_certain,
-            edited=change.loop,
-            fix=fix,
+            edited=loop,
+            fix=_fix([planned for _, planned in found]),
             advice=change.advice,
         )
 
 
+def _plan(loop: GraphLoop, changes: list[Change]) -> list[_Planned]:
+    planned: list[_Planned] = []
+    for change in changes:
+        restored = ((it, restore(change, it)) for it in change.repairs if it != "relax")
+        fallback = ("relax" if "relax" in change.repairs else None, None)
+        planned.append((change, *next((it for it in restored if it[1]), fallback)))  # type: ignore[arg-type]
+    invariants = relax(loop, [change for change, repair, _ in planned if repair == "relax"])
+    return [(change, repair, invariants if repair == "relax" else edits) for change, repair, edits in planned]
+
+
+def _fix(planned: list[_Planned]) -> Fix | None:
+    if not all(edits for _, _, edits in planned):
+        return None
+    repair = max((it for _, it, _ in planned if it), key=list(_TITLES).index)
+    combined = tuple(dict.fromkeys(edit for _, _, edits in planned for edit in edits or ()))
+    is_shared = any(_edits_shared_code(*it) for it in planned)
+    # Invariants for a nest spell out its structure, which another caller's may not have.
+    has_nest = any(len(change.variable.path) > bool(change.loop.call) for change, _, _ in planned)
+    return Fix(
+        _TITLES[repair],
+        combined,
+        _SHARED if is_shared else _CAVEATS.get(repair),
+        is_shared,
+        Generality(list(_TITLES).index(repair)),
+        SAME_FAULT if repair == "ensure" or has_nest else ANY_VALUE,
+        adds_up=repair == "relax",
+    )
+
+
+def _edits_shared_code(change: Change, repair: Repair | None, edits: list[Edit] | None) -> bool:
+    """Whether it edits a function that is neither the loop's own nor called only from the loop."""
+    loop = change.loop
+    if repair == "relax":
+        made = maker_of(loop, change.variable)
+        own = loop.frame.function.node if loop.frame.function else loop.module.tree
+        return made is not None and (made.module is not loop.module or not own.start <= made.node.start < own.end)
+    return repair == "ensure" and any(
+        step.frame is not loop.frame
+        and step.frame.caller is not loop.frame
+        and step.statement.start <= edit.start <= step.statement.end
+        and step.module.path == edit.path
+        for step in loop.steps
+        for edit in edits or ()
+    )
+
+
 def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | None:
-    before, after, name = variable.before.shape, variable.after, variable.name
-    if variable.has_invariant or variable.before.layout != "dense":
+    before, after = variable.before.shape, variable.after.shape
+    name = leaf_text(variable.state.name, variable.state.before, variable.path)
+    if variable.before.layout != "dense" or variable.after.layout != "dense" or loop.relaxes_shapes:
         return None
-    if (gained := before.axes_gained_by(after)) and not loop.relaxes_shapes:
+    if (gained := before.axes_gained_by(after)) and not before.is_rankless:
         message = f"{name} {'gains' if gained > 0 else 'loses'} an axis in each round of a graph loop"
-        return Change(loop, variable, [], None, message, True, "give it the rank that it had before the loop")
-    axes = changed_axes(variable)
-    if not axes or loop.relaxes_shapes:
-        return None
+        is_declared = variable.invariant is not None and before.rank is None
+        advice = "give it the rank that it had before the loop"
+        return None if is_declared else Change(loop, variable, [], (), message, True, advice)
+    axes = changed_axes(before, after)
     differences = [dim.size - before.dim(axis).size for axis in axes for dim in alternatives(after.dim(axis))]
-    is_same = all(difference.value == 0 for difference in differences)
     really_changes = any(difference.has_one_sign for difference in differences)
+    is_known = loop.frame.context.is_graph if loop.call else True
+    if (
+        not axes
+        or (variable.invariant and before.rank is None and before.static is False)
+        or not (really_changes or is_known)
+    ):
+        return None
     result = variable.result.shape if variable.result else before
     reads = [
         read
@@ -126,23 +175,23 @@ def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | N
         if read.dim == result.dim(axis)
         or (_is_same(read.dim, before.dim(axis)) and loop.first_call <= read.count <= loop.last_call)
     ]
-
-    repair: Repair | None = "relax"
-    if is_same:
-        repair = "reshape"
-    elif not really_changes and (reads or loop.context.xla):
-        repair = "ensure"
-    elif loop.context.xla or any(read.is_explicit for read in reads):
-        repair = None  # the size would become None, and `x[:None]` does not even raise
-    where = f"axis {', '.join(map(str, axes))}"
-    message = (
-        f"{name} changes size along {where} in a graph loop"
-        if really_changes
-        else f"{name} loses its static size along {where} in a graph loop"
-    )
+    takes_invariants = not loop.context.xla and (loop.call is None or loop.call.name == "tf.while_loop")
+    repairs: list[Repair] = []
+    if all(difference.value == 0 for difference in differences):
+        repairs.append("reshape")
+    elif not really_changes and (reads or not takes_invariants):
+        repairs.append("ensure")
+    # Where it is read, the size would become None, and `x[:None]` does not even raise.
+    if takes_invariants and not any(read.is_explicit for read in reads):
+        repairs.append("relax")
+    what = "changes size" if really_changes else "loses its static size"
     is_certain = any(before.dim(axis).static for axis in axes) or (after.is_rankless and before.rank is not None)
+    message = f"{name} {what} along axis {', '.join(map(str, axes))} in a graph loop"
+    message += ", which its invariant does not allow" * bool(variable.invariant) + ", unless it had none" * (
+        not is_certain
+    )
     advice = "allocate the full size before the loop, or collect the parts in a tf.TensorArray"
-    return Change(loop, variable, axes, repair, message + ", unless it had none" * (not is_certain), is_certain, advice)
+    return Change(loop, variable, axes, tuple(repairs), message, is_certain, advice)
 
 
 def _is_same(left: Dim, right: Dim) -> bool:
@@ -150,26 +199,20 @@ def _is_same(left: Dim, right: Dim) -> bool:
     return left is right or (left == right and left.size.value is None)
 
 
-def _sites(loop: GraphLoop, change: Change) -> Iterator[Fact]:
-    """The assignments that give the variable a new size."""
-    variable = change.variable
-    fact = Fact(loop.frame, loop.context, loop.statement, loop.entry, loop.node)
-    if loop.call:
-        value = variable.assignments[0][1]
-        made = value.producer if type(value) is Tensor else None
-        is_inside = made is not None and made.context.loop is loop
-        yield Fact(made.frame, loop.context, made.statement, loop.entry, made.statement) if made and is_inside else fact
-        return
-    seen = {tuple(map(variable.before.shape.dim, change.axes))}
-    sites: list[nodes.Node] = []
-    for statement, value in variable.assignments:
-        if type(value) is Tensor:
-            sizes = tuple(map(value.shape.dim, change.axes))
-            is_changed = changed_axes(replace(variable, after=value.shape)) or variable.before.shape.axes_gained_by(
-                value.shape
-            )
-            if is_changed and (sizes not in seen or not sites):
-                sites.append(statement)
-            seen.add(sizes)
-    for statement in sites or [statement for statement, _ in variable.assignments[-1:]]:
-        yield replace(fact, statement=statement, node=statement)
+def _sites(change: Change) -> Iterator[Fact]:
+    """The assignments that give the variable a new size: in the loop's own text, or else wherever that happens."""
+    loop, before = change.loop, change.variable.before.shape
+    own = [] if loop.call else steps_on(loop, change.variable)
+    seen = {tuple(map(before.dim, change.axes))}
+    sites: list[Fact] = []
+    for step, value in own:
+        sizes = tuple(map(value.shape.dim, change.axes))
+        is_changed = changed_axes(before, value.shape) or before.axes_gained_by(value.shape)
+        if is_changed and (sizes not in seen or not sites):
+            sites.append(step)
+        seen.add(sizes)
+    for site in sites or [own[-1][0] if own else cause_of(change) or loop]:
+        is_in_lambda = site.frame.function is not None and not site.frame.function.node.name
+        node = site.node if site is loop else site.statement
+        statement = site.module.index.statement_around(node) if is_in_lambda else site.statement
+        yield Fact(site.frame, loop.context, statement, loop.entry, node)

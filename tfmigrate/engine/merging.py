@@ -69,7 +69,8 @@ def _best(findings: list[Finding]) -> Finding:
         {fix for fix in fixes if fix},
         key=lambda fix: (-fix.generality, fix.edits, not fix.is_unsafe, fix.caveat or "", repr(fix.needs)),
     )
-    if any(fix.generality == ranked[0].generality and fix.edits != ranked[0].edits for fix in ranked):
+    rivals = [fix for fix in ranked if fix.generality == ranked[0].generality]
+    if len({fix.edits for fix in rivals}) > 1 and not all(fix.adds_up for fix in rivals):
         return without_fix(best, "the line runs in several ways, which need different fixes")
     return replace(best, fix=ranked[0])
 

@@ -96,3 +96,5 @@ class Fix(Struct, frozen=True, array_like=True):
     """Attributes whose values it fixes for good, so that no code may assign them."""
     otherwise: Fix | None = None
     """A fix that needs less, for where the needs of this one are not met."""
+    adds_up: bool = False
+    """It suits the line's other runs too, and what they need besides can be added in a later round."""

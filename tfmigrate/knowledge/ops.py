@@ -33,7 +33,8 @@ def is_wrappable(name: str) -> bool:
 @cache
 def modelled_as(name: str) -> str:
     """The TensorFlow op whose arguments and result this function shares."""
-    last = name.removeprefix(_BACKEND)
-    if last in tables.ops().backend.same_as:
-        return f"tf.{last}"
-    return f"tf.reduce_{last}" if last in tables.ops().backend.reductions else name
+    namespace, _, last = name.rpartition(".")
+    known = {"keras.backend": tables.ops().backend, "keras.ops": tables.ops().keras_ops}.get(namespace)
+    if known and (last in known.same_as or last in known.renamed):
+        return f"tf.{known.renamed.get(last, last)}"
+    return f"tf.reduce_{last}" if known and last in known.reductions else name

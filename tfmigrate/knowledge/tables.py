@@ -44,11 +44,15 @@ class Decoder(Row):
     dtype_position: int | None = None
 
 
-class Backend(Row):
-    not_ops: Words
-    not_wrappable: Words
+class Counterparts(Row):
     same_as: Words
     reductions: Words
+    renamed: Pairs
+
+
+class Backend(Counterparts):
+    not_ops: Words
+    not_wrappable: Words
 
 
 class Ops(Row):
@@ -67,7 +71,9 @@ class Ops(Row):
     scalar_only: dict[str, Decoder]
     aliases: dict[str, str]
     internal_modules: dict[str, str]
+    default_axes: dict[str, int]
     backend: Backend
+    keras_ops: Counterparts
 
 
 @cache

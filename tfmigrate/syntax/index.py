@@ -32,6 +32,10 @@ class Index:
     def function_around(self, node: nodes.Node) -> nodes.Function | None:
         return next((it for it in self.around(node) if type(it) is nodes.Function), None)
 
+    def statement_around(self, node: nodes.Node) -> nodes.Node:
+        """The innermost statement that holds an expression. A lambda's body is none."""
+        return next(it for it in self.around(node) if it in self._statements)
+
     def at(self, span: nodes.Node) -> nodes.Node:
         """The innermost node that covers a span."""
         return nodes.ancestors(self.tree, span.start, span.end)[-1]

@@ -7,6 +7,7 @@ around it, except for a tuple's or a generator's own.
 
 from __future__ import annotations
 
+import json
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from typing import Literal as OneOf
@@ -310,6 +311,18 @@ def dotted(node: Node) -> str:
         base = dotted(node.base)
         return base and f"{base}.{node.name}"
     return node.id if type(node) is Name else ""
+
+
+def place_name(node: Node) -> str:
+    """As `dotted`, with subscripts by a name or a constant too: `cache["keys"]`."""
+    if type(node) is Subscript and len(node.indices) == 1:
+        base, index = place_name(node.base), node.indices[0]
+        key = json.dumps(index.value) if type(index) is Literal and type(index.value) in (str, int) else dotted(index)
+        return base and key and f"{base}[{key}]"
+    if type(node) is Attribute:
+        base = place_name(node.base)
+        return base and f"{base}.{node.name}"
+    return dotted(node)
 
 
 def is_literal(node: Node | None, value: object) -> bool:

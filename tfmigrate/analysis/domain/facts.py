@@ -6,7 +6,7 @@ A line that runs in several ways gives one fact for each.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -171,29 +171,56 @@ class ClassDefinition(Fact):
     cls: Class
 
 
-class LoopVariable(Struct, eq=False):
+class Step(Fact):
+    """Inside a graph loop, at any depth of calls, a value is assigned to `node`, or returned by it."""
+
+    value: Value
+
+
+class Overwrite(Fact):
+    """A graph loop replaces a tensor in an object from outside it, which it does not carry."""
+
+    loop: GraphLoop
+    container: Value
+
+
+class LoopState(Struct, eq=False):
+    """What a graph loop carries from round to round under one name: a tensor, or a nest of them."""
+
     name: str
+    start: Value
+    before: Value
+    """As the first round gets it, but a copy that the body does not change."""
+    target: nodes.Expression | None = None
+    entered: Value | None = None
+    """What the body is given."""
+    invariants: Value | None = None
+
+
+class LoopVariable(Struct, eq=False):
+    """One tensor of a loop's state."""
+
+    state: LoopState
+    path: tuple[Hashable, ...]
     before: Tensor
-    after: Shape
-    """Its shape at the end of the body."""
-    assignments: list[tuple[nodes.Node, Value]]
-    """The statements in the body that assign it, in order, each with the value."""
-    index: int | None = None
-    """Its place in `loop_vars`."""
+    after: Tensor
+    invariant: Value | None
     result: Tensor | None = None
-    has_invariant: bool = False
 
 
 class GraphLoop(Fact):
-    """A loop that becomes one `while` op: by AutoGraph, or as a call of `tf.while_loop`."""
+    """A loop that becomes one `while` op: by AutoGraph, or as a call of `tf.while_loop` or its kin."""
 
-    variables: list[LoopVariable]
     began: int
     """The analysis clock when it began; containers born earlier live outside it."""
+    first_call: int
+    """`Facts.count` when the body began."""
+    first_visit: int
     call: Call | None = None
-    first_call: int = 0
+    states: list[LoopState] = []
+    variables: list[LoopVariable] = []
+    steps: list[Step] = []
     last_call: int = 0
-    """`Facts.count` when the body began and ended."""
     options: Call | None = None
     """Its `set_loop_options` call."""
     relaxes_shapes: bool = False
@@ -276,19 +303,22 @@ class Facts:
                     yield call
 
 
-def changed_axes(variable: LoopVariable) -> list[int]:
-    """The axes whose static size the body changes or loses."""
-    before, after = variable.before.shape, variable.after
+def changed_axes(before: Shape, after: Shape) -> list[int]:
+    """The axes whose static size a loop's body changes or loses."""
     axes = before.axes_shared_with(after)
     if axes is None:
         is_lost = after.is_rankless and not before.is_rankless
         return list(range(before.rank or 1)) if is_lost else []
+
+    def differs(old: Dim, new: Dim) -> bool:
+        return old.static is not False and (new.static is False or (new.size - old.size).has_one_sign)
+
     return [
         axis
         for axis in axes
-        if before.dim(axis).static is not False
-        and any(
-            dim.static is False or (dim.size - before.dim(axis).size).has_one_sign
-            for dim in alternatives(after.dim(axis))
+        for old in [before.dim(axis)]
+        if any(
+            differs(old, new) and new not in alternatives(old) or all(differs(it, new) for it in alternatives(old))
+            for new in alternatives(after.dim(axis))
         )
     ]

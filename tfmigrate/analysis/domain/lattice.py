@@ -171,10 +171,10 @@ def _merge_containers(run: Run, left: Any, right: Any, depth: int) -> Value | No
         for key in left.store.keys() & right.store.keys():
             entries[key] = join(run, left.store[key], right.store[key], depth)
         return run.table(entries)
-    if left.kind != right.kind:
+    if left.kind != right.kind or left.fields != right.fields:
         return None
     contents = _merge_contents(run, left.contents, right.contents, depth)
-    return run.items(left.kind, contents.items, contents.element)
+    return run.like(left, contents.items, contents.element)
 
 
 def _merge_contents(run: Run, left: Contents, right: Contents, depth: int) -> Contents:
@@ -197,7 +197,7 @@ def map_leaves(run: Run, value: Value, change: Callable[[Value], Value], depth: 
     if type(value) is Items:
         if value.items is None:
             return run.items(value.kind, None, inner(value.contents.element))
-        return run.items(value.kind, [inner(item) for item in value.items])
+        return run.like(value, [inner(item) for item in value.items])
     if type(value) is Table:
         return run.table({key: inner(entry) for key, entry in value.store.items()})
     return join_all(run, map(inner, options(value)))

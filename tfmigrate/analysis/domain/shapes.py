@@ -91,6 +91,11 @@ def alternatives(dim: Dim, depth: int = 4) -> list[Dim]:
     return [dim]
 
 
+def best_known(dims: Iterable[Dim]) -> Dim:
+    """One for axes that must agree."""
+    return max(dims, key=lambda dim: {True: 2, None: 1, False: 0}[dim.static])
+
+
 def all_static(flags: Iterable[bool | None]) -> bool | None:
     seen = set(flags)
     return False if False in seen else None if None in seen else True
@@ -177,6 +182,11 @@ class Shape(Struct, frozen=True):
         tail = self.tail and Tail(self.tail.origin, self.tail.offset, True)
         return Shape(tuple([Dim(dim.size, True) for dim in self.dims]), tail)
 
+    def loosened(self) -> Shape:
+        """The same sizes, which TensorFlow may or may not know while it traces."""
+        tail = self.tail and Tail(self.tail.origin, self.tail.offset, None)
+        return Shape(tuple([Dim(dim.size, None) for dim in self.dims]), tail)
+
     def axes_shared_with(self, other: Shape) -> list[int] | None:
         """The axes on which the two may differ, or None if they cannot be compared axis by axis."""
         mine, theirs = self.tail, other.tail
@@ -229,6 +239,15 @@ def broadcast(left: Shape, right: Shape) -> Shape:
         left, right = right, left
     extra = len(left.dims) - len(right.dims)
     return Shape(left.dims[:extra] + tuple(map(_broadcast_dim, left.dims[extra:], right.dims)))
+
+
+def product_of_matrices(left: Shape, right: Shape) -> Shape | None:
+    if right.rank == 2 and left.rank not in (0, 1):
+        return left.with_dim(-1, right.dim(-1))
+    if min(left.rank or 0, right.rank or 0) < 2:
+        return None
+    outer = broadcast(Shape(left.dims[:-2]), Shape(right.dims[:-2]))
+    return Shape((*outer.dims, left.dim(-2), right.dim(-1)))
 
 
 def _broadcast_dim(left: Dim, right: Dim) -> Dim:

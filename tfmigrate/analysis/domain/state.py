@@ -21,6 +21,7 @@ from tfmigrate.analysis.domain.values import (
     Deferred,
     Function,
     Items,
+    Record,
     Table,
     Tracing,
     Trail,
@@ -163,6 +164,8 @@ class Frame(Struct, eq=False):
     """How many calls on the way here entered another module."""
     result: Value | None = None
     receiver: Value | None = None
+    arguments: dict[str, Value] | None = None
+    """What the parameters were at the start."""
     called_at: nodes.Node | None = None
     entered_in_graph: bool = False
     defining: Class | None = None
@@ -213,6 +216,8 @@ class Run:
         self.active: set[nodes.Function] = set()
         self.steps = 0
         self.loop_depth = 0
+        self.graph_loops: list[GraphLoop] = []
+        """Those whose bodies are running, outermost first."""
         self.notices: dict[tuple[str, int], str] = {}
 
         self.known_keys = known_keys
@@ -264,6 +269,17 @@ class Run:
         store = self.store()
         store[CONTENTS] = Contents(None, element) if items is None else Contents(tuple(items))
         return Items(kind, store)
+
+    def like(self, model: Items, items: Sequence[Value] | None, element: Value = UNKNOWN) -> Items:
+        """A sequence of the same type, with other contents."""
+        made = self.items(model.kind, items, element)
+        made.record = None if items is None else model.record
+        return made
+
+    def named_tuple(self, record: Record, given: Mapping[str, Value]) -> Items:
+        made = self.items("tuple", [given.get(name, UNKNOWN) for name in record.fields])
+        made.record = record
+        return made
 
     def table(self, entries: Mapping[Any, Value]) -> Table:
         store = self.store()

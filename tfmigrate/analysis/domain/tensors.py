@@ -19,11 +19,13 @@ from tfmigrate.analysis.domain.values import (
     StaticShape,
     Symbol,
     Tensor,
+    Unknown,
     Value,
     integer,
     is_none,
     tensors_in,
 )
+from tfmigrate.syntax import nodes
 
 DTYPES = frozenset(
     (
@@ -71,6 +73,11 @@ def note_axis_use(frame: Frame, value: Value | None) -> None:
         frame.run.facts.using_batch_axis.add(frame.context.mapped_by)
 
 
+def note_sparse_rank(frame: Frame, node: nodes.Node, tensor: Tensor) -> None:
+    if tensor.layout == "sparse" and tensor.rank is not None:
+        tensor.trail = frame.trail(node, f"the sparse tensor has rank {tensor.rank} there")
+
+
 def row_of(tensor: Tensor) -> Tensor:
     if tensor.may_be_nest:
         return Tensor(tensor.kind, None, None, tensor.trail, tensor.is_likely, True, tensor.marks)
@@ -79,13 +86,22 @@ def row_of(tensor: Tensor) -> Tensor:
     )
 
 
-def as_loop_variable(value: Value) -> Tensor | None:
-    if type(value) is Tensor and value.kind not in (Kind.VARIABLE, Kind.KERAS) and not value.may_be_nest:
-        shape = value.shape if value.kind is Kind.SYMBOLIC else value.shape.made_static()
-        return Tensor(Kind.SYMBOLIC, value.dtype, shape, value.trail, layout=value.layout, producer=value.producer)
-    if (type(value) is Python and value.type != "str") or (type(value) is Const and type(value.value) in (int, float)):
+def as_loop_variable(value: Value) -> Value:
+    """A leaf of a graph loop's state, as the body gets it."""
+    if type(value) is Tensor and value.kind not in (Kind.VARIABLE, Kind.KERAS):
+        shape = value.shape if value.kind is Kind.SYMBOLIC or value.may_be_nest else value.shape.made_static()
+        return Tensor(
+            Kind.SYMBOLIC,
+            value.dtype,
+            shape,
+            value.trail,
+            may_be_nest=value.may_be_nest,
+            layout=value.layout,
+            producer=value.producer,
+        )
+    if dtype_of(value) not in (None, "string") and type(value) is not Tensor:
         return Tensor(Kind.SYMBOLIC, dtype_of(value), SCALAR)
-    return None
+    return Tensor(Kind.SYMBOLIC, None, Shape.unknown(), may_be_nest=True) if type(value) is Unknown else value
 
 
 def python_number(value: Python | Const) -> Python:

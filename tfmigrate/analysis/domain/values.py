@@ -149,11 +149,19 @@ class Contents(Value):
     element: Value = field(default_factory=lambda: UNKNOWN)
 
 
+class Record(Value):
+    """The type of a named tuple; with its class, if the project defines one."""
+
+    fields: tuple[str, ...]
+    cls: Class | None = None
+
+
 class Items(Value):
     kind: Literal["list", "tuple", "set", "iterator"]
     store: Store
     module: Module | None = None
     node: nodes.Node | None = None
+    record: Record | None = None
 
     @property
     def contents(self) -> Contents:
@@ -163,6 +171,10 @@ class Items(Value):
     @property
     def items(self) -> tuple[Value, ...] | None:
         return self.contents.items
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return self.record.fields if self.record else ()
 
 
 CONTENTS = ANY_KEY = ...
@@ -265,6 +277,7 @@ class Class(Value):
     library: Symbol | None = None
     """The nearest base class from outside the project."""
     role: Role = "other"
+    record: Record | None = None
 
 
 class Instance(Value):

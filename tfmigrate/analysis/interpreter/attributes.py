@@ -34,7 +34,7 @@ from tfmigrate.analysis.domain.values import (
     options,
     worked_out,
 )
-from tfmigrate.analysis.interpreter import calls, classes, imports
+from tfmigrate.analysis.interpreter import calls, classes, graph_loops, imports
 from tfmigrate.syntax import nodes
 
 _LONGEST_SYMBOL = 200
@@ -84,8 +84,8 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
         return _from_class(frame, node, base.instance, found) if found else Method(base.instance, name)
     if type(base) is Const and type(base.value) is versions.Release:
         return base.value.field(name)
-    if type(base) is Items and name in base.store:  # a named tuple
-        return base.store[name]
+    if type(base) is Items and base.record and (member := _of_named_tuple(frame, node, base, name)):
+        return member
     if name in ("element_spec", "structured_outputs", "output_shapes"):
         frame.run.facts.note_static_read()
     if type(base) is Traced:
@@ -96,7 +96,8 @@ def read(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
 _TELLING_METHODS = frozenset(
     (
         "append extend add get setdefault update pop items values numpy get_layer compile batch padded_batch "
-        "ragged_batch prefetch interleave unbatch flat_map map shuffle cache repeat take run"
+        "ragged_batch prefetch interleave unbatch flat_map map shuffle cache repeat take run experimental_run_v2 "
+        "experimental_distribute_dataset distribute_datasets_from_function bucket_by_sequence_length filter apply"
     ).split()
 )
 """Methods whose names say enough to follow them on an unknown object."""
@@ -134,6 +135,14 @@ def _of_instance(frame: Frame, node: nodes.Node, base: Instance, name: str) -> V
     return _of_library(frame, node, base, name)
 
 
+def _of_named_tuple(frame: Frame, node: nodes.Node, base: Items, name: str) -> Value | None:
+    if name in base.fields and base.items:
+        return base.items[base.fields.index(name)]
+    cls = base.record and base.record.cls
+    found = classes.lookup(cls.lineage, name) if cls else None
+    return found and _from_class(frame, node, base, found)
+
+
 def _from_class(frame: Frame, node: nodes.Node, instance: Value, found: Value) -> Value:
     if type(found) is Function and found.binding == "property":
         return calls.invoke(frame, node, Partial(found, (instance,)), [])
@@ -150,6 +159,8 @@ def write(frame: Frame, node: nodes.Node, base: Value, name: str, value: Value) 
     run = frame.run
     for target in options(base):
         if type(target) is Instance:
+            if run.graph_loops:
+                graph_loops.note_overwrite(frame, node, target, target.store.get(name, UNKNOWN), value)
             run.write(target.store, name, value)
             if target.library:
                 run.facts.add(

@@ -22,6 +22,7 @@ from tfmigrate.analysis.domain.values import (
     Instance,
     Method,
     Partial,
+    Record,
     Symbol,
     Table,
     Tensor,
@@ -30,6 +31,7 @@ from tfmigrate.analysis.domain.values import (
     Value,
     Wrapped,
     marks_of,
+    options,
     tensors_in,
     worked_out,
 )
@@ -117,7 +119,9 @@ def invoke(
     call = Call(
         frame, frame.context, frame.statement, run.entry, node, callee, arguments, is_open, is_wrapped, is_indirect
     )
-    if type(callee) is Class:
+    if type(record := callee.record if type(callee) is Class else callee) is Record:
+        call.result = classes.new_named_tuple(frame, call, record)
+    elif type(callee) is Class:
         call.result = classes.instantiate(frame, call, callee)
     elif type(callee) is Instance and (method := classes.bound(callee, "__call__")):
         return invoke(frame, node, method, arguments, is_open)
@@ -170,6 +174,14 @@ def call_back(
     )
     frame.context = outer
     return result
+
+
+def is_project_code(value: Value | None) -> bool:
+    """Whether calling it may run a function that the project defines."""
+    return any(
+        type(it) in (Function, Partial, Traced) or (type(it) is Instance and it.cls is not None)
+        for it in options(value or UNKNOWN)
+    )
 
 
 def required_parameters(callee: Value | None) -> int:

@@ -11,13 +11,13 @@ from tfmigrate.analysis.domain.facts import Argument, Call, ClassDefinition
 from tfmigrate.analysis.domain.naming import role_of
 from tfmigrate.analysis.domain.state import Frame, Run, Scope
 from tfmigrate.analysis.domain.values import (
-    CONTENTS,
     UNKNOWN,
     Class,
     Function,
     Instance,
     Method,
     Partial,
+    Record,
     Symbol,
     Traced,
     Unknown,
@@ -45,6 +45,7 @@ def define(frame: Frame, node: nodes.Class) -> Class:
         cls.library = min(libraries, key=lambda base: role_of(base.name) == "other")
         cls.role = role_of(cls.library.name)
 
+    cls.record = _record_of(cls)
     body = Frame(run, frame.module, cls.scope, frame.context, node, None, frame, frame.depth, frame.hops, defining=cls)
     statements.execute(body, node.body)
     if frame.module is run.root and node not in run.seen:
@@ -52,6 +53,15 @@ def define(frame: Frame, node: nodes.Class) -> Class:
         run.defined[cls] = frame.context
         run.facts.add(ClassDefinition(frame, frame.context, node, run.entry, node, cls))
     return cls
+
+
+def _record_of(cls: Class) -> Record | None:
+    for base in cls.bases:
+        if type(base) is Symbol and base.name.endswith(".NamedTuple"):
+            return Record(tuple(_declared_fields(cls)), cls)
+        if type(inherited := base.record if type(base) is Class else base) is Record:
+            return Record(inherited.fields, cls)
+    return None
 
 
 def lookup(lineage: Sequence[Class], name: str) -> Value | None:
@@ -81,6 +91,11 @@ def new_instance(frame: Frame, cls: Class, created: Call | None = None) -> Insta
     return Instance(cls, cls.library, cls.role, frame.run.store(), created)
 
 
+def new_named_tuple(frame: Frame, call: Call, record: Record) -> Value:
+    has_own_constructor = record.cls and lookup(record.cls.lineage, "__new__")
+    return frame.run.named_tuple(record, {} if has_own_constructor else _given_fields(call, record.fields))
+
+
 def instantiate(frame: Frame, call: Call, cls: Class) -> Instance:
     instance = new_instance(frame, cls, call)
     if cls.library:
@@ -108,7 +123,8 @@ def instantiate(frame: Frame, call: Call, cls: Class) -> Instance:
         calls.invoke(frame, call.node, Method(instance, "__init__"), call.arguments)
     elif call.arguments or any(it.node.decorators for it in cls.lineage):
         fields = [name for it in reversed(cls.lineage) for name in _declared_fields(it)]
-        fill_fields(frame, instance, fields, call)
+        # A default may be overridden by code that the analysis does not see, such as a configuration file.
+        instance.store.update((dict.fromkeys(fields, UNKNOWN) | _given_fields(call, fields)).items())
     return instance
 
 
@@ -135,8 +151,6 @@ def _declared_fields(cls: Class) -> list[str]:
     return [target.id for target in targets if type(target) is nodes.Name]
 
 
-def fill_fields(frame: Frame, instance: Instance, fields: Sequence[str], call: Call) -> None:
-    given = dict(zip(fields, call.positional, strict=False)) | call.keywords
-    # A default may be overridden by code that the analysis does not see, such as a configuration file.
-    instance.store.update({name: given.get(name, UNKNOWN) for name in (*fields, *given)}.items())
-    instance.store[CONTENTS] = frame.run.items("tuple", [instance.store[name] for name in fields])
+def _given_fields(call: Call, fields: Sequence[str]) -> dict[str, Value]:
+    positional = [] if call.is_open and not call.keywords else call.positional
+    return dict(zip(fields, positional, strict=False)) | call.keywords

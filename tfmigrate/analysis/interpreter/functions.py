@@ -262,7 +262,7 @@ def run_function(caller: Frame, function: Function, variables: dict[str, Value],
     scope.store.update(variables.items())
     frame = Frame(run, function.module, scope, context, node, function, caller, caller.depth + 1, hops)
     frame.receiver = variables[node.parameters[0].name] if function.owner and node.parameters else None
-    frame.called_at, frame.entered_in_graph = caller.statement, context.is_graph
+    frame.arguments, frame.called_at, frame.entered_in_graph = variables, caller.statement, context.is_graph
     for parameter in node.parameters if run.watch else ():
         run.watch(frame, parameter, parameter.name, variables[parameter.name])  # type: ignore[misc]
     run.has_run.add(node)

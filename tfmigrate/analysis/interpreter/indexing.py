@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfmigrate.analysis.domain import tensors
+from tfmigrate.analysis.domain import nests, tensors
 from tfmigrate.analysis.domain.shapes import SCALAR, Dim, Shape, Size, all_static
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import (
@@ -54,6 +54,9 @@ def index_tensor(frame: Frame, base: Tensor, indices: Sequence[Index]) -> Tensor
         result.may_be_nest = True
         if not isinstance(first, tuple) and type(constant(first)) is str:
             result.batched_by = base.batched_by
+            result.known_shape = nests.member(base, constant(first)).known_shape
+            if base.batched_by:
+                result.known_shape = result.shape.with_dim(0, base.shape.dim(0))
         return result
     if not _is_ellipsis(first) and not _is_new_axis(first):
         tensors.note_axis_use(frame, base)

@@ -1,4 +1,4 @@
-"""Run loops: as Python does, or as the one graph op that AutoGraph makes of them."""
+"""Run `for` and `while` as Python does, unless AutoGraph makes a graph loop of them."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.branching import Exit, Outcome, attempt, maybe, merge
-from tfmigrate.analysis.domain.facts import GraphLoop, LoopVariable, changed_axes
 from tfmigrate.analysis.domain.lattice import element_of, join, signature
-from tfmigrate.analysis.domain.shapes import Dim, Shape
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import (
@@ -27,7 +25,7 @@ from tfmigrate.analysis.domain.values import (
     is_symbolic,
     leaves,
 )
-from tfmigrate.analysis.interpreter import conditions, expressions, iteration, statements
+from tfmigrate.analysis.interpreter import conditions, expressions, graph_loops, iteration, statements
 from tfmigrate.syntax import nodes
 
 _DEEPEST_REPEATED_LOOP = 3
@@ -47,7 +45,7 @@ def execute_loop(frame: Frame, node: nodes.Loop) -> Exit | None:
 
     frame.run.loop_depth += 1
     if frame.context.is_graph and frame.context.autograph and _is_staged(subject):
-        _graph_loop(frame, node, subject, element)
+        graph_loops.run_statement(frame, node, subject, partial(_step, frame, node, element))
     elif (
         items
         and frame.run.loop_depth <= 2
@@ -125,62 +123,3 @@ def _forget_sizes(frame: Frame, node: nodes.Loop, outcome: Outcome) -> None:
     for name in node.assigned:
         if type(value := store.get(name)) is Tensor and value.content and (id(store), name) in outcome.changes:
             frame.run.write(store, name, replace(value, content=None, known_shape=value.shape))
-
-
-def _graph_loop(frame: Frame, node: nodes.Loop, subject: Value, element: Value) -> None:
-    run, context, store = frame.run, frame.context, frame.scope.store
-    loop = GraphLoop(frame, context, node, run.entry, node, [], run.clock + 1)
-    loop.relaxes_shapes = type(subject) is Dataset and not subject.is_iterator
-    for name in node.assigned:
-        if name in store and (before := tensors.as_loop_variable(store[name])) and _is_carried(frame, node, name):
-            loop.variables.append(LoopVariable(name, before, before.shape, []))
-            run.write(store, name, before)
-    run.facts.add(loop)
-
-    frame.context = replace(context, loop=loop)
-    loop.first_call = run.facts.count
-    outcome = attempt(run, partial(_step, frame, node, element))
-    loop.last_call, frame.context = run.facts.count, context
-    merge(frame, [Outcome(None, outcome.changes), Outcome(None, {})])
-    for variable in loop.variables:
-        _, after = outcome.changes.get((id(store), variable.name), (store, variable.before))
-        variable.after = after.shape if type(after) is Tensor else Shape.unknown()
-        run.write(store, variable.name, leave_loop(variable))
-
-
-def leave_loop(variable: LoopVariable) -> Tensor:
-    """The variable after the loop, as it will be once the loop is repaired."""
-    before = variable.before
-    shape = before.shape
-    axes = shape.axes_shared_with(variable.after)
-    for axis in axes or ():
-        if shape.dim(axis).size != variable.after.dim(axis).size:
-            shape = shape.with_dim(axis, Dim.unknown(False if changed_axes(variable) else None))
-    if axes is None:
-        shape = Shape.rankless() if variable.after.is_rankless else Shape.unknown()
-    variable.result = replace(before, known_shape=shape)
-    return variable.result
-
-
-def note_assignment(frame: Frame, name: str, value: Value) -> None:
-    loop = frame.context.loop
-    while loop and loop.frame is frame:
-        for variable in loop.variables:
-            if variable.name == name:
-                variable.assignments.append((frame.statement, value))
-        loop = loop.context.loop
-
-
-def _is_carried(frame: Frame, node: nodes.Loop, name: str) -> bool:
-    """AutoGraph carries a variable through the loop only if a later round, or later code, reads it."""
-    if node.target is None and _mentions(node.subject, name):
-        return True
-    first = next((statement for statement in node.body if _mentions(statement, name)), None)
-    if type(first) is not nodes.Assign or _mentions(first.value, name):
-        return True
-    function = frame.function.node if frame.function else frame.module.tree
-    return any(type(it) is nodes.Name and it.id == name and it.start > node.end for it in nodes.walk(function))
-
-
-def _mentions(node: nodes.Node, name: str) -> bool:
-    return any(type(it) is nodes.Name and it.id == name for it in nodes.walk(node))

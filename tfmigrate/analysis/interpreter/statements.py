@@ -19,6 +19,7 @@ from tfmigrate.analysis.interpreter import (
     conditions,
     expressions,
     functions,
+    graph_loops,
     guarding,
     imports,
     iteration,
@@ -51,10 +52,14 @@ def bind(frame: Frame, name: str, value: Value) -> None:
 def assign(frame: Frame, target: nodes.Expression, value: Value) -> None:
     if frame.run.watch and (name := nodes.dotted(target)):
         frame.run.watch(frame, target, name, value)
+    if frame.run.graph_loops and type(target) is not nodes.Display:
+        graph_loops.note_step(frame, target, value)
+    store(frame, target, value)
+
+
+def store(frame: Frame, target: nodes.Expression, value: Value) -> None:
     if type(target) is nodes.Name:
         bind(frame, target.id, value)
-        if frame.context.loop:
-            loops.note_assignment(frame, target.id, value)
     elif type(target) is nodes.Attribute:
         attributes.write(frame, target, expressions.evaluate(frame, target.base), target.name, value)
     elif type(target) is nodes.Subscript:
@@ -93,6 +98,8 @@ def _return(frame: Frame, node: nodes.Return) -> Exit:
     value = expressions.evaluate(frame, node.value) if node.value else NONE
     if frame.run.watch:
         frame.run.watch(frame, node, "return", value)
+    if frame.run.graph_loops:
+        graph_loops.note_step(frame, node, value)
     add_result(frame, value)
     return Exit.RETURN
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import kept_tensors, tensors
+from tfmigrate.analysis.domain import kept_tensors, strings, tensors
 from tfmigrate.analysis.domain.facts import Argument, Indexing
 from tfmigrate.analysis.domain.lattice import element_of, join, join_all
 from tfmigrate.analysis.domain.shapes import Shape
@@ -30,11 +30,12 @@ from tfmigrate.analysis.domain.values import (
     constant,
     integer,
     is_none,
+    is_symbolic,
     option,
     options,
     tensors_in,
 )
-from tfmigrate.analysis.interpreter import calls, classes, expressions, indexing
+from tfmigrate.analysis.interpreter import calls, classes, expressions, graph_loops, indexing, statements
 from tfmigrate.analysis.interpreter.indexing import Bounds, Index, sliced_shape
 from tfmigrate.syntax import nodes
 
@@ -79,11 +80,8 @@ def item_of(frame: Frame, node: nodes.Node, base: Value, indices: list[Index]) -
         if type(index) is Const and type(index.value) is str:
             return kept_tensors.recall(frame, node, f"[{index.value}", base)
         return base if base.marks else DYNAMIC
-    if type(base) is Instance:
-        if method := classes.bound(base, "__getitem__"):
-            return calls.invoke(frame, node, method, [Argument(None, index)])
-        if fields := option(base.store.get(CONTENTS), Items):
-            return _from_items(frame, fields, index)
+    if type(base) is Instance and (method := classes.bound(base, "__getitem__")):
+        return calls.invoke(frame, node, method, [Argument(None, index)])
     if type(base) is Const and type(base.value) is str and (position := integer(index)) is not None:
         return Const(base.value[position : position + 1 or None])
     return UNKNOWN
@@ -117,7 +115,10 @@ def get(frame: Frame, node: nodes.Node, table: Table, key: Value) -> Value:
     store = table.store
     if type(key) is not Const:
         return join_all(frame.run, store.values()) if store else DYNAMIC
-    if (found := store.get(key.value) or store.get(ANY_KEY)) and type(found) is not Unknown:
+    found = store.get(key.value) or store.get(ANY_KEY)
+    if type(found) is Tensor and is_symbolic(found) and found.may_be_nest and key.value not in store:
+        return indexing.index_tensor(frame, found, [key])
+    if found and type(found) is not Unknown:
         return found
     return kept_tensors.recall(frame, node, f"[{key.value}", found or DYNAMIC)
 
@@ -137,8 +138,13 @@ def write(frame: Frame, node: nodes.Subscript, value: Value) -> None:
     indices = [_evaluate_index(frame, index) for index in node.indices]
     key = indices[0] if len(indices) == 1 and not isinstance(indices[0], Bounds) else UNKNOWN
     for base in bases:
+        if run.graph_loops and isinstance(base, Table | Items):
+            graph_loops.note_overwrite(frame, node, base, item_of(frame, node, base, [key]), value)
         if type(base) is Table:
             put(frame, base, key, value)
+        elif is_symbolic(base) and strings.is_text(key) and type(node.base) is nodes.Name:
+            put(frame, table := run.table({ANY_KEY: base}), key, value)  # so that nest is a dict
+            statements.bind(frame, node.base.id, table)
         elif type(base) is Items:
             items, position = base.items, integer(key)
             if items is not None and position is not None and -len(items) <= position < len(items):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfmigrate.analysis.domain.shapes import Dim, Shape, all_static, broadcast, combine
+from tfmigrate.analysis.domain.shapes import Dim, Shape, all_static, broadcast, combine, product_of_matrices
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.tensors import derived, dim_from, dominant, dtype_of, is_float, shape_of
 from tfmigrate.analysis.domain.values import Const, Kind, Python, Tensor, Value, integer
@@ -22,8 +22,8 @@ def binary(frame: Frame, operator: str, left: Value, right: Value) -> Tensor:
         and not (type(right) is Const and operator == "+")
     )
     result.batched_by = next((operand.batched_by for operand in operands if operand.batched_by), None)
-    if operator != "@":
-        result.known_shape = broadcast(shape_of(left), shape_of(right))
+    result.known_shape = (product_of_matrices if operator == "@" else broadcast)(shape_of(left), shape_of(right))
+    result.layout = next((it.layout for it in operands if it.layout != "dense"), "dense")
     if operator in operators.COMPARISONS:
         result.dtype = "bool"
         return result

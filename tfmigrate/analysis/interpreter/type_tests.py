@@ -45,6 +45,8 @@ def _is_instance(value: Value, types: Value) -> bool | None:
 
 def _is_one(value: Value, cls: Value) -> bool | None:
     if type(cls) is Class:
+        if type(value) is Items and value.record and value.record.cls:
+            return cls in value.record.cls.lineage
         if type(value) is Instance and value.cls:
             # An instance that no call created stands for those of all subclasses too.
             return True if cls in value.cls.lineage else False if value.created else None

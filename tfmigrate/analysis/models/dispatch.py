@@ -23,17 +23,18 @@ from tfmigrate.analysis.domain.values import (
     Unknown,
     Value,
     Wrapped,
-    constant,
 )
-from tfmigrate.analysis.interpreter import classes
 from tfmigrate.analysis.models import unknown_objects
 from tfmigrate.analysis.models.handlers import HANDLERS, handles
 from tfmigrate.analysis.models.keras import keras_calls, keras_objects
 from tfmigrate.analysis.models.numpy import arrays, random_draws
 from tfmigrate.analysis.models.python import builtin_functions, containers, string_functions, version_functions
 from tfmigrate.analysis.models.tensorflow import (
+    contracting_ops,
     control_flow,
+    dataset_sources,
     datasets,
+    library_objects,
     making_ops,
     op_results,
     selecting_ops,
@@ -47,7 +48,9 @@ from tfmigrate.syntax import nodes
 _REGISTERED = (
     builtin_functions,
     version_functions,
+    contracting_ops,
     control_flow,
+    dataset_sources,
     making_ops,
     selecting_ops,
     shaping_ops,
@@ -71,8 +74,6 @@ def call_library(frame: Frame, call: Call) -> Value:
     assert type(callee) is Instance
     if callee.role in ("layer", "model", "loss", "metric"):
         return keras_calls.call_object(frame, call, callee)
-    if callee.library and callee.library.name == "collections.namedtuple" and callee.created:
-        return _named_tuple(frame, call, callee.created)
     return building.call_unknown(frame, call)
 
 
@@ -100,7 +101,7 @@ def _call_method(frame: Frame, call: Call, receiver: Value) -> Value:
     if type(receiver) is Instance:
         if receiver.library and receiver.library.name.startswith("np."):
             return random_draws.draw(frame, call) if receiver.library.name.startswith("np.random.") else UNKNOWN
-        return keras_objects.call_method(frame, call, receiver)
+        return library_objects.call_method(frame, call, receiver) or keras_objects.call_method(frame, call, receiver)
     if type(receiver) is Items:
         return containers.call_sequence_method(frame, call, receiver)
     if type(receiver) is Table:
@@ -119,16 +120,7 @@ def _wrapper(frame: Frame, call: Call) -> Value:
     return Wrapped(call.first())
 
 
-@handles("tf.init_scope", "contextlib.suppress", "collections.namedtuple", "np.random.default_rng")
+@handles("tf.init_scope", "contextlib.suppress", "np.random.default_rng")
 def _marker_object(frame: Frame, call: Call) -> Value:
     assert type(call.callee) is Symbol
     return Instance(None, call.callee, "other", frame.run.store(), call)
-
-
-def _named_tuple(frame: Frame, call: Call, definition: Call) -> Value:
-    fields = constant(definition.value(1, "field_names"), ())
-    instance = Instance(None, None, "other", frame.run.store(), call)
-    classes.fill_fields(
-        frame, instance, fields.replace(",", " ").split() if isinstance(fields, str) else fields or (), call
-    )
-    return instance

@@ -5,10 +5,9 @@ from __future__ import annotations
 from tfmigrate.analysis.domain import kept_tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.state import Frame
-from tfmigrate.analysis.domain.values import DYNAMIC, UNKNOWN, Function, Partial, Unknown, Value, constant, marks_of
-from tfmigrate.analysis.interpreter import calls, iteration
+from tfmigrate.analysis.domain.values import DYNAMIC, UNKNOWN, Unknown, Value, constant, marks_of
 from tfmigrate.analysis.models.keras import keras_calls, keras_objects
-from tfmigrate.analysis.models.tensorflow import datasets
+from tfmigrate.analysis.models.tensorflow import datasets, library_objects
 
 
 def call_method(frame: Frame, call: Call) -> Value:
@@ -24,10 +23,8 @@ def call_method(frame: Frame, call: Call) -> Value:
         return frame.run.items(
             "iterator", None, frame.run.items("tuple", [UNKNOWN, Unknown(marks)]) if name == "items" else Unknown(marks)
         )
-    if name == "run" and type(call.first()) in (Function, Partial):  # a distribution strategy's
-        given = iteration.contents_of(frame, call.value(1, "args") or UNKNOWN).items
-        calls.call_back(frame, call.node, call.first(), given or (), is_open=True)
-        return UNKNOWN
+    if result := library_objects.of_strategy(frame, call):
+        return result
     if name == "get_layer":
         return keras_objects.some_layer(frame, None)
     if name == "compile" and call.argument(None, "loss", "metrics", "optimizer"):

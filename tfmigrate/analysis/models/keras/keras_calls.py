@@ -12,7 +12,7 @@ from tfmigrate.analysis.domain.facts import Argument, Call
 from tfmigrate.analysis.domain.keras_state import STEPS
 from tfmigrate.analysis.domain.lattice import element_of, map_leaves
 from tfmigrate.analysis.domain.naming import WITH_WEIGHTS
-from tfmigrate.analysis.domain.shapes import Dim, Shape
+from tfmigrate.analysis.domain.shapes import SCALAR, Dim, Shape
 from tfmigrate.analysis.domain.state import EAGER, UNCALLED, Context, Frame, Mode
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import (
@@ -27,7 +27,6 @@ from tfmigrate.analysis.domain.values import (
     StaticShape,
     Symbol,
     Tensor,
-    Traced,
     Trail,
     Value,
     constant,
@@ -37,7 +36,9 @@ from tfmigrate.analysis.domain.values import (
     tensors_in,
 )
 from tfmigrate.analysis.interpreter import calls, classes, tracing
+from tfmigrate.analysis.models.keras import layer_results
 from tfmigrate.analysis.models.tensorflow import datasets
+from tfmigrate.knowledge.ops import modelled_as
 
 _TRACED_METHODS = {
     "layer": ("call", "compute_mask"),
@@ -46,6 +47,7 @@ _TRACED_METHODS = {
     "metric": ("update_state",),
     "optimizer": ("update_step",),
 }
+_TRACED_WHEN_CALLED = ("LearningRateSchedule", "Regularizer", "Constraint")
 # Made and called on the spot in data pipelines as often as in models.
 _PREPROCESSING = ("Random", "Rescaling", "Resizing", "CenterCrop", "Normalization", "TextVectorization", "Hashing")
 _WRAPPING_LAYERS = ("Lambda", "Cell", "Bidirectional", "Layer", "TimeDistributed", "Identity", "Activation")
@@ -79,7 +81,9 @@ def as_keras_would_call(frame: Frame, instance: Instance, name: str, function: F
     if instance.role in ("layer", "model") and name in ("build", "compute_output_shape"):
         trail = Trail(function.module, function.node, f"Keras passes {name}() a shape")
         return UNCALLED, [StaticShape(Shape.unknown(), is_tuple, True, trail)]
-    if name not in _TRACED_METHODS.get(instance.role, ()):
+    base = instance.library.name if instance.library else ""
+    is_hook = name == "__call__" and base.startswith("keras.") and base.endswith(_TRACED_WHEN_CALLED)
+    if name not in _TRACED_METHODS.get(instance.role, ()) and not is_hook:
         return UNCALLED, []
     trail = Trail(function.module, function.node, f"Keras traces {name}() unless the model runs eagerly")
     count = 2 if instance.role in ("loss", "metric") else 1
@@ -132,6 +136,8 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
         result.may_be_nest, result.known_shape = returned.may_be_nest, returned.known_shape
     else:
         result.may_be_nest = _may_give_several(call, instance)
+        if not is_symbolic_call and not result.may_be_nest and instance.created:
+            layer_results.describe(frame, call, instance.created, result)
     if result.kind is Kind.KERAS and instance.created and instance.created.name.startswith(WITH_WEIGHTS):
         result.dtype = tensors.SOME_FLOAT
     return result
@@ -273,7 +279,8 @@ def call_function(frame: Frame, call: Call) -> Value:
         )
     result = tensors.derived(frame, source)
     result.may_be_nest, result.marks = name.startswith("keras.ops."), marks_of(call.first())
-    return result
+    is_modelled = modelled_as(name) != name and result.kind in (Kind.SYMBOLIC, Kind.EAGER)
+    return layer_results.of_keras_op(frame, call, result) if is_modelled else result
 
 
 def _runs_eagerly(frame: Frame, model: Instance | None, given: Value | None = None) -> bool | None:
@@ -296,13 +303,12 @@ def _trace_losses(frame: Frame, call: Call, model: Instance | None, run_eagerly:
     # A model with steps of its own decides what its loss is given, and whether it is called at all.
     has_own_step = bool(model and any(classes.bound(model, name) for name in _OWN_STEPS))
     context = EAGER if is_eager else _graph(frame, model, trail, is_certain=is_eager is False)
+    trace_hooks(frame, call.value(0, "optimizer"), context)
     for position, keyword in ((1, "loss"), (None, "metrics"), (None, "weighted_metrics")):
-        for function in leaves(call.value(position, keyword) or UNKNOWN):
-            if (
-                type(function) in (Function, Partial)
-                or (type(function) is Instance and function.cls)
-                or type(function) is Traced
-            ):
+        for given in leaves(call.value(position, keyword) or UNKNOWN):
+            made = given.created if type(given) is Instance and not given.cls else None
+            function = made.value(0, "fn") if made and made.name.endswith("Wrapper") else given
+            if calls.is_project_code(function):
                 pair = [
                     Tensor(Kind.EAGER if is_eager else Kind.SYMBOLIC, None, _batch_of(Shape.unknown()), trail)
                     for _ in range(2)
@@ -310,6 +316,20 @@ def _trace_losses(frame: Frame, call: Call, model: Instance | None, run_eagerly:
                 pair[0].may_be_nest = pair[1].may_be_nest = has_own_step
                 pair[1].dtype = None if keras_state.may_mix_precision(frame.run.root) else "float32"
                 calls.call_back(frame, call.node_of(position, keyword), function, pair, context)
+
+
+def trace_hooks(frame: Frame, optimizer: Value | None, context: Context) -> None:
+    """A training step runs the optimizer's schedule, and the regularizers and constraints of the weights."""
+    made = optimizer.created if type(optimizer) is Instance else None
+    hooks = [(made, made.argument(0, "learning_rate"), Tensor(Kind.SYMBOLIC, None, SCALAR))] if made else []
+    for layer in (*frame.run.facts.calls_under("keras.layers."), *frame.run.facts.method_calls("add_weight")):
+        named = [it for it in layer.arguments if (it.keyword or "").endswith(("regularizer", "constraint"))]
+        hooks += [(layer, it, Tensor(Kind.SYMBOLIC)) for it in named if layer.entry is frame.run.entry]
+    for owner, hook, tensor in hooks:
+        if hook and calls.is_project_code(hook.value) and context.is_graph:
+            tensor.trail = owner.frame.trail(owner.node, "Keras calls it in each training step", context.trail)
+            inner = replace(context, trail=tensor.trail, autograph=context.autograph and context.in_keras)
+            calls.call_back(frame, frame.statement, hook.value, [tensor], inner)
 
 
 def _batch_of(row: Shape) -> Shape:

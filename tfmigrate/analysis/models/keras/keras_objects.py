@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain import building, keras_state, tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.keras_state import (
@@ -183,6 +185,8 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
         return run.items("list", None, some_layer(frame, instance))
     if instance.role in ("layer", "model") and name == "metrics":
         return run.items("list", None, _like(frame, instance, "keras.metrics.Metric", "metric"))
+    if instance.role in ("layer", "model") and name == "losses" and frame.context.is_graph:
+        return run.items("list", None, tensors.derived(frame, None))
     if instance.role == "model" and name == "optimizer":
         return option(store.get(OPTIMIZER), Instance) or _like(
             frame, instance, "keras.optimizers.Optimizer", "optimizer"
@@ -246,8 +250,10 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
     elif role == "model" and name in keras_state.STEPS:
         keras_calls.run_model(frame, call, instance)
         return _like(frame, instance, "keras.callbacks.History", "callback") if name == "fit" else UNKNOWN
-    elif role in ("layer", "model") and name == "build":
-        return UNKNOWN
+    elif (role, name) in (("metric", "result"), ("model", "compute_loss"), ("model", "compiled_loss")):
+        return replace(tensors.derived(frame, None), may_be_nest=role == "metric", is_readable=None)
+    elif role == "optimizer" and name in ("apply_gradients", "apply", "minimize"):
+        keras_calls.trace_hooks(frame, instance, frame.context)
     elif role == "other":
         return building.unfollowed(frame, call.node, call.positional[:1])
     return UNKNOWN

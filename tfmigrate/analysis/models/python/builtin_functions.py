@@ -27,6 +27,7 @@ from tfmigrate.analysis.domain.values import (
     StaticShape,
     Super,
     Symbol,
+    Table,
     Tensor,
     Unknown,
     Value,
@@ -220,6 +221,8 @@ def _type(frame: Frame, call: Call) -> Value:
         return value.cls
     if type(value) is Tensor and not value.may_be_nest and not value.is_likely and not value.stands_for:
         return symbol("numpy.ndarray") if value.kind is Kind.NUMPY else _SOME_TENSOR_TYPE
+    if type(value) is Items and value.record:
+        return value.record.cls or value.record
     if type(value) is Items and value.kind in ("list", "tuple"):
         return imports.builtin(value.kind)
     return imports.builtin(type(value.value).__name__) if type(value) is Const else UNKNOWN
@@ -255,8 +258,8 @@ def _reduce(frame: Frame, call: Call) -> Value:
 def _same(frame: Frame, call: Call) -> Value:
     value = call.first()
     if type(value) is Items:
-        return frame.run.items(value.kind, value.items, value.contents.element)
-    return value
+        return frame.run.like(value, value.items, value.contents.element)
+    return frame.run.table(dict(value.store)) if type(value) is Table else value
 
 
 @handles("typing.cast")

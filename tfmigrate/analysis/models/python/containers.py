@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import tensors
+from tfmigrate.analysis.domain import nests, strings, tensors
 from tfmigrate.analysis.domain.facts import Call
-from tfmigrate.analysis.domain.lattice import element_of, join, join_all, map_leaves
+from tfmigrate.analysis.domain.lattice import element_of, join, join_all
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import (
     ANY_KEY,
@@ -20,8 +20,11 @@ from tfmigrate.analysis.domain.values import (
     Dataset,
     Items,
     Python,
+    Record,
     StaticShape,
     Table,
+    Tensor,
+    Unknown,
     Value,
     leaves,
 )
@@ -51,6 +54,9 @@ def call_sequence_method(frame: Frame, call: Call, sequence: Items) -> Value:
         iteration.extend(frame, sequence, Contents((call.first(),)))
     elif name in ("extend", "update"):
         iteration.extend(frame, sequence, _contents(frame, call))
+    elif sequence.record and items and name in ("_replace", "_asdict"):
+        fields = {} if call.is_open else dict(zip(sequence.fields, items, strict=True))
+        return run.table(fields) if name == "_asdict" else run.named_tuple(sequence.record, fields | call.keywords)
     elif name == "copy":
         return run.items(sequence.kind, items, sequence.contents.element)
     elif name == "pop" and items and not call.arguments:
@@ -117,6 +123,16 @@ def _dict(frame: Frame, call: Call) -> Value:
     for key, value in _entries(frame, call):
         subscripts.put(frame, table, key, value)
     return table
+
+
+@handles("collections.namedtuple", "typing.NamedTuple")
+def _record(frame: Frame, call: Call) -> Value:
+    given = call.value(1, "field_names", "fields")
+    if text := strings.text_of(given):
+        return Record(tuple(text.replace(",", " ").split()))
+    listed = given.items or () if type(given) is Items else ()
+    names = [strings.text_of(it.items[0] if type(it) is Items and it.items else it) for it in listed]
+    return Record(tuple(filter(None, names))) if names and all(names) else UNKNOWN
 
 
 @handles("collections.defaultdict")
@@ -206,7 +222,33 @@ def _map(frame: Frame, call: Call) -> Value:
     return frame.run.items("iterator", results) if is_exact else frame.run.items("iterator", None, results[0])
 
 
-@handles("itertools.chain", "itertools.chain.from_iterable", "tf.nest.flatten", "keras.tree.flatten")
+@handles("tf.nest.flatten", "keras.tree.flatten")
+def _flatten_nest(frame: Frame, call: Call) -> Value:
+    paths = nests.flat_paths(call.first())
+    return (
+        frame.run.items("list", [nests.at(frame.run, call.first(), it) for it in paths])
+        if paths
+        else _flatten(frame, call)
+    )
+
+
+@handles("tf.nest.pack_sequence_as", "keras.tree.pack_sequence_as")
+def _pack(frame: Frame, call: Call) -> Value:
+    structure, flat = call.first(), iteration.contents_of(frame, call.value(1, "flat_sequence") or UNKNOWN)
+    paths = nests.flat_paths(structure)
+    placed = dict(zip(paths, flat.items, strict=True)) if flat.items and len(flat.items) == len(paths) else {}
+    any_leaf = _vague(element_of(frame.run, flat))
+    return nests.map_paths(frame.run, structure, lambda path, _: placed.get(path, any_leaf))
+
+
+def _vague(value: Value) -> Value:
+    """What stands for a leaf, or for a nest of such leaves."""
+    if type(value) is Tensor:
+        return Tensor(value.kind, trail=value.trail, is_likely=value.is_likely, may_be_nest=True, marks=value.marks)
+    return UNKNOWN
+
+
+@handles("itertools.chain", "itertools.chain.from_iterable")
 def _flatten(frame: Frame, call: Call) -> Value:
     return frame.run.items(
         "list", None, join_all(frame.run, [leaf for value in call.positional for leaf in leaves(value)])
@@ -215,8 +257,10 @@ def _flatten(frame: Frame, call: Call) -> Value:
 
 @handles("tf.nest.map_structure", "keras.tree.map_structure")
 def _map_structure(frame: Frame, call: Call) -> Value:
-    others = [join_all(frame.run, leaves(value)) for value in call.positional[2:]]
-    node = call.node_of(0)
-    return map_leaves(
-        frame.run, call.value(1) or UNKNOWN, lambda leaf: calls.call_back(frame, node, call.first(), [leaf, *others])
-    )
+    def mapped(path: nests.Path, leaf: Value) -> Value:
+        others = [nests.at(frame.run, value, path) for value in call.positional[2:]]
+        result = calls.call_back(frame, call.node_of(0), call.first(), [leaf, *others])
+        may_be_nest = type(leaf) is Unknown or (type(leaf) is Tensor and leaf.may_be_nest)
+        return replace(result, may_be_nest=True) if may_be_nest and type(result) is Tensor else result
+
+    return nests.map_paths(frame.run, call.value(1) or UNKNOWN, mapped)

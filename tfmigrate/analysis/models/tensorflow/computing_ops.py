@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from functools import reduce
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Call
-from tfmigrate.analysis.domain.shapes import SCALAR, Dim, broadcast
+from tfmigrate.analysis.domain.shapes import SCALAR, Dim, Shape, broadcast
 from tfmigrate.analysis.domain.state import Frame
-from tfmigrate.analysis.domain.values import Tensor, constant, integer, is_none, tensors_in
+from tfmigrate.analysis.domain.values import FALSE, Items, Tensor, Value, constant, is_none, tensors_in
 from tfmigrate.analysis.models.handlers import Model, models
-from tfmigrate.analysis.models.tensorflow.op_arguments import given_dtype, like, operand_of
+from tfmigrate.analysis.models.tensorflow.op_arguments import given_dtype, last_first, like, listed_axes, operand_of
 from tfmigrate.knowledge import tables
+from tfmigrate.knowledge.ops import modelled_as
 
 
 def model_of_group(name: str) -> Model | None:
@@ -37,11 +40,12 @@ def _elementwise(frame: Frame, call: Call, result: Tensor) -> None:
 
 
 def _broadcasting(frame: Frame, call: Call, result: Tensor) -> None:
-    values = call.values[:2]
+    values = [it.value for it in call.arguments if it.keyword != "name"][:2]
     operands = [value for value in values if type(value) is Tensor]
     result.known_shape = reduce(broadcast, map(tensors.shape_of, values), SCALAR)
     result.batched_by = next((operand.batched_by for operand in operands if operand.batched_by), None)
-    if call.name.replace("keras.backend", "tf") in tables.ops().comparisons:
+    result.layout = "ragged" if any(operand.layout == "ragged" for operand in operands) else "dense"
+    if modelled_as(call.name) in tables.ops().comparisons:
         result.dtype = "bool"
     elif dtype := next((operand.dtype for operand in operands if operand.dtype and not operand.stands_for), None):
         result.dtype = dtype if tensors.is_float(dtype) or "div" not in call.name else None
@@ -53,14 +57,31 @@ def _reduction(frame: Frame, call: Call, result: Tensor) -> None:
     keeps = constant(call.value(2, "keepdims"), "unknown") if call.argument(2, "keepdims") else False
     if call.name == "tf.count_nonzero":
         result.dtype = "int64"
-    listed = constant(axes)
-    listed = [listed] if type(listed) is int else listed
+    listed = listed_axes(axes)
     if is_none(axes) and keeps is False:
         result.known_shape = SCALAR
-    elif isinstance(listed, list | tuple) and keeps != "unknown" and all(type(axis) is int for axis in listed):
-        for axis in sorted((axis % shape.rank if shape.rank else axis for axis in listed), reverse=True):
+    elif is_none(axes) and keeps is True and shape.rank is not None:
+        result.known_shape = Shape.of(*[1] * shape.rank)
+    elif listed is not None and keeps != "unknown":
+        for axis in last_first(listed, shape):
             shape = shape.with_dim(axis, Dim.of(1)) if keeps else shape.without(axis)
         result.known_shape = shape
+
+
+@models("tf.nn.moments")
+def _moments(frame: Frame, call: Call, result: Tensor) -> Value:
+    shape, listed = like(result, operand_of(call)), listed_axes(call.value(1, "axes"))
+    keeps = constant(call.value(3, "keepdims") or FALSE)
+    if listed and keeps is not None and shape.rank:
+        for axis in last_first(listed, shape):
+            shape = shape.with_dim(axis, Dim.of(1)) if keeps else shape.without(axis)
+        result.known_shape = shape
+    return frame.run.items("tuple", [result, replace(result)])
+
+
+@models("tf.add_n")
+def _add_n(frame: Frame, call: Call, result: Tensor) -> None:
+    result.known_shape = like(result, call.first()).without(0).loosened()
 
 
 def _same_dtype(frame: Frame, call: Call, result: Tensor) -> None:
@@ -87,6 +108,8 @@ def _cast(frame: Frame, call: Call, result: Tensor) -> None:
 def _joined(frame: Frame, call: Call, result: Tensor) -> None:
     parts = tensors_in(call.first())
     result.dtype = "string"
+    if type(listed := call.first()) is Items and listed.items:
+        result.known_shape = reduce(broadcast, map(tensors.shape_of, listed.items)).loosened()
     result.batched_by = next((part.batched_by for part in parts if part.batched_by), None)
 
 
@@ -94,13 +117,6 @@ def _joined(frame: Frame, call: Call, result: Tensor) -> None:
 def _ensure_shape(frame: Frame, call: Call, result: Tensor) -> None:
     _elementwise(frame, call, result)
     result.known_shape = tensors.with_shape(result, tensors.shape_from(call.value(1, "shape"))).known_shape
-
-
-@models("tf.matmul")
-def _matmul(frame: Frame, call: Call, result: Tensor) -> None:
-    left, right = like(result, operand_of(call)), tensors.shape_of(call.value(1, "b"))
-    if len(call.arguments) == 2 and right.rank == 2 and left.rank not in (0, 1):
-        result.known_shape = left.with_dim(-1, right.dim(-1))
 
 
 @models("tf.image.resize")
@@ -111,18 +127,3 @@ def _resize(frame: Frame, call: Call, result: Tensor) -> None:
     result.dtype = "float32" if len(call.arguments) == 2 else None
     if shape.rank in (3, 4) and not call.argument(3, "preserve_aspect_ratio"):
         result.known_shape = shape.with_dim(-3, size.dim(0)).with_dim(-2, size.dim(1))
-
-
-@models(*[f"tf.nn.{kind}_pool{rank}" for kind in ("avg", "max") for rank in ("", "1d", "2d", "3d")])
-def _pool(frame: Frame, call: Call, result: Tensor) -> None:
-    shape, window, stride = (
-        like(result, operand_of(call)),
-        integer(call.value(1, "ksize")),
-        integer(call.value(2, "strides")),
-    )
-    padding = constant(call.value(3, "padding"))
-    if shape.rank and window and stride and padding in ("SAME", "VALID") and len(call.arguments) == 4:
-        for axis, dim in enumerate(shape.dims[1:-1], 1):
-            reach = dim.value and dim.value - (window - 1) * (padding == "VALID")
-            shape = shape.with_dim(axis, Dim.of(-(-reach // stride)) if reach else Dim.unknown(dim.static))
-        result.known_shape = shape

@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import tensors
-from tfmigrate.analysis.domain.facts import Call, GraphLoop, LoopVariable
+from tfmigrate.analysis.domain import nests, tensors
+from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.lattice import join_all, map_leaves
-from tfmigrate.analysis.domain.shapes import Shape
+from tfmigrate.analysis.domain.shapes import SCALAR, Shape
 from tfmigrate.analysis.domain.state import EAGER, Context, Frame, Mode
-from tfmigrate.analysis.domain.values import UNKNOWN, Function, Items, Kind, Partial, Tensor, Value, is_none, leaves
-from tfmigrate.analysis.interpreter import calls, iteration, loops, statements, tracing
+from tfmigrate.analysis.domain.values import (
+    UNKNOWN,
+    Function,
+    Instance,
+    Items,
+    Kind,
+    Partial,
+    Table,
+    Tensor,
+    Value,
+    is_none,
+    is_symbolic,
+    leaves,
+    tensors_in,
+)
+from tfmigrate.analysis.interpreter import calls, graph_loops, iteration, tracing
 from tfmigrate.analysis.models.handlers import handles
 from tfmigrate.analysis.models.tensorflow import op_results, tracing_functions
 
@@ -38,31 +52,46 @@ def _branches(frame: Frame, call: Call) -> Value:
     bodies = [leaf for value in call.values for leaf in leaves(value) if type(leaf) in (Function, Partial)]
     results = [calls.call_back(frame, call.node, body, [], context) for body in bodies]
     merged = join_all(frame.run, results)
-    return (
-        tensors.as_kind(merged, merged.kind)
-        if type(merged) is Tensor and merged.kind is Kind.SYMBOLIC
-        else _result(frame, call)
-    )
+    if type(merged) in (Items, Table) or is_symbolic(merged):
+        return map_leaves(frame.run, merged, lambda leaf: replace(leaf) if is_symbolic(leaf) else _result(frame, call))
+    return _result(frame, call)
 
 
-@handles("tf.map_fn", "tf.vectorized_map", "tf.scan", "tf.foldl", "tf.foldr", "keras.backend.map_fn")
-def _per_row(frame: Frame, call: Call) -> Value:
-    context = _body_context(frame, call, converts=True)
-    if call.name == "tf.vectorized_map" and not context.is_graph and not frame.run.runs_eagerly:
-        context = Context(Mode.GRAPH, True, frame.trail(call.node, "it is traced by tf.vectorized_map"))
-
+def _rows(frame: Frame, call: Call, context: Context) -> Value:
     def row(leaf: Value) -> Value:
         if type(leaf) is not Tensor:
-            return UNKNOWN
+            return Tensor(Kind.SYMBOLIC, may_be_nest=True) if context.is_graph else UNKNOWN
         found = tensors.row_of(leaf)
         return (
             tracing.into_graph(frame, found, context.trail) if context.is_graph else tensors.as_kind(found, Kind.EAGER)
         )
 
-    rows = map_leaves(frame.run, call.value(1, "elems") or UNKNOWN, row)
-    given = [UNKNOWN, rows] if call.name in ("tf.scan", "tf.foldl", "tf.foldr") else [rows]
-    calls.call_back(frame, call.node_of(0, "fn"), call.value(0, "fn"), given, context)
-    return _result(frame, call)
+    return map_leaves(frame.run, call.value(1, "elems") or UNKNOWN, row)
+
+
+def _stacked(frame: Frame, call: Call, row: Value) -> Value:
+    """One `row` for each of the elements."""
+    elements = next(iter(tensors_in(call.value(1, "elems") or UNKNOWN)), None)
+    count = tensors.shape_of(elements).dim(0)
+
+    def stack(leaf: Value) -> Value:
+        result = _result(frame, call)
+        if type(leaf) is Tensor and not leaf.may_be_nest and leaf.layout == "dense" and not leaf.shape.is_rankless:
+            result.dtype, result.known_shape, result.may_be_nest = leaf.dtype, leaf.shape.inserting(0, count), False
+        return result
+
+    is_dense = elements is None or elements.layout == "dense"
+    has_spec = any(type(it) is Instance for it in leaves(call.value(None, "fn_output_signature") or UNKNOWN))
+    return map_leaves(frame.run, row if is_dense and not has_spec else UNKNOWN, stack)
+
+
+@handles("tf.map_fn", "tf.vectorized_map", "keras.backend.map_fn")
+def _per_row(frame: Frame, call: Call) -> Value:
+    context = _body_context(frame, call, converts=True)
+    if call.name == "tf.vectorized_map" and not context.is_graph and not frame.run.runs_eagerly:
+        context = Context(Mode.GRAPH, True, frame.trail(call.node, "it is traced by tf.vectorized_map"))
+    row = calls.call_back(frame, call.node_of(0, "fn"), call.value(0, "fn"), [_rows(frame, call, context)], context)
+    return _stacked(frame, call, row)
 
 
 @handles("tf.py_function", "tf.numpy_function", "tf.py_func")
@@ -82,54 +111,74 @@ def _eager_island(frame: Frame, call: Call) -> Value:
     return result
 
 
-@handles("tf.while_loop")
+def _loop_context(frame: Frame, call: Call, converts: bool = False) -> Context:
+    """Python's own loops would do for code that only runs eagerly."""
+    if frame.context.mode is not Mode.UNKNOWN or frame.run.root.is_test or frame.run.runs_eagerly:
+        return _body_context(frame, call, converts)
+    trail = frame.trail(call.node, f"{call.name} is written to be traced")
+    return Context(Mode.GRAPH, True, trail, is_certain=False, is_conditional=True)
+
+
+def _loop(
+    frame: Frame, call: Call, context: Context, name: str, start: Value, body: Callable[[Value, Context], Value]
+) -> Value:
+    """Run one round of a loop over the state, and return the last state."""
+    if not context.is_graph:
+
+        def in_any_round(leaf: Value) -> Value:
+            return tensors.derived(frame, leaf) if type(leaf) is Tensor else UNKNOWN
+
+        last = body(map_leaves(frame.run, start, in_any_round), context)
+        is_known = type(start) is type(last) is Items and len(start.items or ()) == len(last.items or ())
+        return map_leaves(frame.run, last if is_known else UNKNOWN, lambda _: _result(frame, call))
+    loop = graph_loops.begin(frame, call.node, frame.context if frame.context.is_graph else context, call)
+    state = graph_loops.carry(loop, name, start)
+    if call.name == "tf.while_loop" and not is_none(invariants := call.value(3, "shape_invariants")):
+        graph_loops.declare(loop, state, invariants or UNKNOWN)
+    result = graph_loops.compare(loop, state, body(state.entered or UNKNOWN, replace(context, loop=loop)))
+    graph_loops.end(loop)
+    return tracing.out_of_graph(frame, result)
+
+
+@handles("tf.while_loop", "keras.ops.while_loop")
 def _while_loop(frame: Frame, call: Call) -> Value:
-    run, context = frame.run, _body_context(frame, call)
-    initial = call.value(2, "loop_vars")
-    items = initial.items if type(initial) is Items else None
-    given = [
-        (tensors.as_loop_variable(item) if context.is_graph else None) or _loosened(frame, item) for item in items or ()
-    ]
-    invariants = call.value(3, "shape_invariants")
-    loop = GraphLoop(frame, frame.context, frame.statement, run.entry, call.node, [], run.clock + 1, call)
-    run.clock += 1
-    loop.first_call = run.facts.count
-    if context.is_graph:
-        if not is_none(invariants):
-            given = [_relaxed(value, invariants, index) for index, value in enumerate(given)]
-        context = replace(context, loop=loop)
-    calls.call_back(frame, call.node_of(0, "cond"), call.value(0, "cond"), given, context, items is None)
-    returned = calls.call_back(frame, call.node_of(1, "body"), call.value(1, "body"), given, context, items is None)
-    if not context.is_graph or items is None:
-        return _result(frame, call)
-    after = returned.items if type(returned) is Items else (returned,)
-    for index, (before, value) in enumerate(
-        zip(given, after, strict=True) if after and len(after) == len(given) else ()
-    ):
-        if type(before) is Tensor and not before.may_be_nest:
-            shape = value.shape if type(value) is Tensor else Shape.unknown()
-            loop.variables.append(
-                variable := LoopVariable(f"loop_vars[{index}]", before, shape, [(call.node, value)], index)
-            )
-            variable.has_invariant = not is_none(invariants)
-            given[index] = loops.leave_loop(variable)
-    loop.last_call = run.facts.count
-    run.facts.add(loop)
-    return run.items("list", given)
+    start = call.value(2, "loop_vars") or UNKNOWN
+    is_bare = type(start) in (Tensor, Table) and not getattr(start, "may_be_nest", False)
+
+    def body(state: Value, context: Context) -> Value:
+        items = (state,) if is_bare else state.items if type(state) is Items else None
+        some = [UNKNOWN] * calls.required_parameters(call.value(1, "body"))
+        given = items or [tensors.as_loop_variable(it) if context.is_graph else it for it in some]
+        calls.call_back(frame, call.node_of(0, "cond"), call.value(0, "cond"), given, context, not items)
+        returned = calls.call_back(frame, call.node_of(1, "body"), call.value(1, "body"), given, context, not items)
+        is_listed = type(returned) is Items and not returned.record and len(returned.items or ()) == 1
+        if items and len(items) == 1 and is_bare == is_listed:  # one variable may be returned with or without a list
+            return nests.at(frame.run, returned, (0,)) if is_bare else frame.run.items("list", [returned])
+        return returned
+
+    return _loop(frame, call, _loop_context(frame, call), "loop_vars", start, body)
 
 
-def _loosened(frame: Frame, value: Value) -> Value:
-    """What still holds of a loop variable in any round."""
-    return map_leaves(frame.run, value, lambda leaf: tensors.derived(frame, leaf) if type(leaf) is Tensor else UNKNOWN)
+@handles("keras.ops.fori_loop")
+def _counted_loop(frame: Frame, call: Call) -> Value:
+    def body(state: Value, context: Context) -> Value:
+        count = replace(tensors.derived(frame, None), dtype="int32", known_shape=SCALAR)
+        return calls.call_back(frame, call.node_of(2, "body_fun"), call.value(2, "body_fun"), [count, state], context)
+
+    return _loop(frame, call, _body_context(frame, call), "init_val", call.value(3, "init_val") or UNKNOWN, body)
 
 
-def _relaxed(value: Value, invariants: Value | None, index: int) -> Value:
-    if type(value) is not Tensor:
-        return value
-    listed = invariants.items if type(invariants) is Items and invariants.items else ()
-    return replace(
-        value, known_shape=tensors.shape_from(listed[index]) if index < len(listed) else Shape.unknown(False)
-    )
+@handles("tf.scan", "tf.foldl", "tf.foldr")
+def _fold(frame: Frame, call: Call) -> Value:
+    context, start = _loop_context(frame, call, converts=True), call.value(2, "initializer")
+
+    def body(state: Value, inner: Context) -> Value:
+        given = [state, _rows(frame, call, context)]
+        return calls.call_back(frame, call.node_of(0, "fn"), call.value(0, "fn"), given, inner)
+
+    start = start if start and not is_none(start) else _rows(frame, call, context)
+    last = _loop(frame, call, context, "the accumulator", start, body)
+    return _stacked(frame, call, last) if call.name == "tf.scan" else last
 
 
 @handles("tf.autograph.experimental.set_loop_options")
@@ -138,18 +187,15 @@ def _set_loop_options(frame: Frame, call: Call) -> Value:
     if loop and loop.frame is frame:
         loop.options = call
         pairs = iteration.contents_of(frame, call.value(3, "shape_invariants") or frame.run.items("list", [])).items
-        for variable in loop.variables:
-            _apply_invariant(frame, variable, pairs)
+        # AutoGraph finds an invariant by the identity of the value before the loop.
+        declared: dict[Value, Value] = {}
+        for pair in (UNKNOWN,) if pairs is None else pairs:
+            if type(pair) is not Items or not pair.items or len(pair.items) != 2:
+                declared = {state.start: UNKNOWN for state in loop.states}
+                break
+            declared |= {state.start: pair.items[1] for state in loop.states if state.entered is pair.items[0]}
+        for state in loop.states:
+            if state.start in declared:
+                graph_loops.declare(loop, state, declared[state.start])
+                graph_loops.enter(loop, state)
     return UNKNOWN
-
-
-def _apply_invariant(frame: Frame, variable: LoopVariable, pairs: Sequence[Value] | None) -> None:
-    shape = Shape.unknown() if pairs is None else None
-    for pair in pairs or ():
-        if type(pair) is not Items or not pair.items or len(pair.items) != 2:
-            shape = Shape.unknown()
-        elif pair.items[0] is variable.before:
-            shape = tensors.shape_from(pair.items[1])
-    if shape:
-        variable.before, variable.has_invariant = replace(variable.before, known_shape=shape), True
-        statements.bind(frame, variable.name, variable.before)

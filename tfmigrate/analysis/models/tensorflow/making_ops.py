@@ -48,18 +48,6 @@ def _python_answer(frame: Frame, call: Call, result: Tensor) -> Value:
     return Python("int" if call.name.endswith("ndim") else "str")
 
 
-@models("tf.zeros", "tf.ones", "tf.random.normal", "tf.random.uniform", "tf.random.truncated_normal")
-def _filled(frame: Frame, call: Call, result: Tensor) -> None:
-    result.known_shape = tensors.shape_from(call.value(0, "shape"))
-    result.dtype = given_dtype(call, 3 if "random" in call.name else 1, "float32")
-
-
-@models("tf.fill")
-def _fill(frame: Frame, call: Call, result: Tensor) -> None:
-    result.known_shape = tensors.shape_from(call.value(0, "dims"))
-    result.dtype = tensors.dtype_of(call.value(1, "value"))
-
-
 @models("tf.zeros_like", "tf.ones_like")
 def _filled_like(frame: Frame, call: Call, result: Tensor) -> None:
     result.known_shape = like(result, operand_of(call))
@@ -68,9 +56,13 @@ def _filled_like(frame: Frame, call: Call, result: Tensor) -> None:
 
 @models("tf.range")
 def _range(frame: Frame, call: Call, result: Tensor) -> None:
-    bounds = [tensors.dim_from(value) for value in call.positional[:3]]
-    size = bounds[0].size if len(call.arguments) == len(bounds) == 1 else Size.unknown()
-    size = bounds[1].size - bounds[0].size if len(call.arguments) == len(bounds) == 2 else size
-    result.known_shape = Shape((Dim(size, all_static([bound.static for bound in bounds] or [None])),))
-    dtypes = {tensors.dtype_of(value) for value in call.positional[:3]}
+    given = [call.value(position, name) for position, name in enumerate(("start", "limit", "delta"))]
+    values = [value for value in given if value and not is_none(value)]
+    bounds = list(map(tensors.dim_from, values))
+    size = bounds[0].size if len(bounds) == 1 and given[0] else Size.unknown()
+    size = bounds[1].size - bounds[0].size if len(bounds) == 2 and given[1] else size
+    dtypes = set(map(tensors.dtype_of, values))
+    is_counted = "float32" not in dtypes and (size.value is None or size.value >= 0)
+    static = all_static([bound.static for bound in bounds] or [None])
+    result.known_shape = Shape((Dim(size if is_counted else Size.unknown(), static),))
     result.dtype = given_dtype(call, 3, "int32" if dtypes <= {"int32", None} else None)

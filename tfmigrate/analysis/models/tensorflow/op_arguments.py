@@ -5,7 +5,8 @@ from __future__ import annotations
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.shapes import Shape
-from tfmigrate.analysis.domain.values import Tensor, Value, integer, is_none
+from tfmigrate.analysis.domain.values import Tensor, Value, constant, integer, is_none
+from tfmigrate.knowledge import tables
 
 
 def operand_of(call: Call) -> Value:
@@ -44,4 +45,18 @@ def given_dtype(call: Call, position: int | None, default: str | None, *keywords
 
 def given_axis(call: Call, position: int, default: int | None) -> int | None:
     given = call.value(position, "axis")
-    return default if given is None else integer(given)
+    return tables.ops().default_axes.get(call.name, default) if given is None else integer(given)
+
+
+def listed_axes(given: Value | None) -> list[int] | None:
+    """One constant axis, or a list of them."""
+    axes = constant(given)
+    axes = list(axes) if isinstance(axes, list | tuple) else [axes]
+    return axes if all(type(axis) is int for axis in axes) else None
+
+
+def last_first(axes: list[int], shape: Shape) -> list[int]:
+    """In an order in which they can be removed one by one."""
+    if shape.rank:
+        return sorted((axis % shape.rank for axis in axes), reverse=True)
+    return sorted(axes, key=abs, reverse=True)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 from tfmigrate.analysis.domain import building, tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import Kind, Tensor, Value, marks_of, tensors_in
 from tfmigrate.analysis.models.handlers import MODELS, Model
-from tfmigrate.analysis.models.tensorflow import computing_ops, records
-from tfmigrate.knowledge import tables
+from tfmigrate.analysis.models.tensorflow import computing_ops, records, tabled_ops
+from tfmigrate.knowledge import op_shapes, tables
 from tfmigrate.knowledge.ops import modelled_as
 
 
@@ -18,6 +18,8 @@ from tfmigrate.knowledge.ops import modelled_as
 def _model_for(name: str) -> Model | None:
     if name in tables.ops().scalar_only and name not in MODELS:
         return records.decoded
+    if signature := op_shapes.signatures().get(name):
+        return partial(tabled_ops.describe, signature)
     return MODELS.get(name) or computing_ops.model_of_group(name)
 
 
@@ -26,7 +28,11 @@ def describe(frame: Frame, call: Call, name: str, result: Tensor) -> Value:
     if model is None:
         result.may_be_nest = True
         return result
-    return model(frame, call, result) or result
+    found = model(frame, call, result) or result
+    if type(found) is Tensor and not found.batched_by and found.known_shape and (first := found.known_shape.dims[:1]):
+        batches = (it for it in tensors_in(*call.values) if it.batched_by and it.shape.dim(0).size is first[0].size)
+        found.batched_by = next((it.batched_by for it in batches), None)
+    return found
 
 
 def call_op(frame: Frame, call: Call) -> Value:

@@ -8,34 +8,58 @@ from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Call
+from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.shapes import Dim, Shape
 from tfmigrate.analysis.domain.state import Frame
-from tfmigrate.analysis.domain.values import ANY_KEY, UNKNOWN, Instance, Items, Table, Tensor, Value, constant, is_none
+from tfmigrate.analysis.domain.values import (
+    ANY_KEY,
+    UNKNOWN,
+    Instance,
+    Items,
+    Table,
+    Tensor,
+    Value,
+    constant,
+    is_none,
+    option,
+    options,
+    tensors_in,
+)
 from tfmigrate.analysis.models.handlers import models
 from tfmigrate.analysis.models.tensorflow.op_arguments import given_dtype
 from tfmigrate.knowledge import tables
 
 
-def _features(frame: Frame, result: Tensor, specs: Value | None, outer: Shape | None) -> Value:
+def features(frame: Frame, result: Tensor, specs: Value | None, outer: Shape | None) -> Value:
     """The dict that parsing gives. `outer` holds the axes ahead of each feature's own."""
-    if type(specs) is not Table:
+    specs = option(specs, Table)
+    if specs is None:
         return replace(result, may_be_nest=True)
     parsed: dict[Hashable, Value] = {ANY_KEY: replace(result)} if not specs.store else {}
     for key, spec in specs.store.items():
-        feature = parsed[key] = replace(result)
-        made = spec.created if type(spec) is Instance else None
-        name = made.name.rpartition(".")[2] if made else ""
-        own = None
-        if made and name == "FixedLenFeature":
-            own, feature.dtype = tensors.shape_from(made.value(0, "shape")), tensors.dtype_from(made.value(1, "dtype"))
-        elif made and name in ("VarLenFeature", "RaggedFeature"):
-            own, feature.dtype = Shape.of(None), tensors.dtype_from(made.value(0, "dtype"))
-            feature.layout = "sparse" if name == "VarLenFeature" else "ragged"
-            feature.marks = result.marks | {made}
-            feature.trail = made.frame.trail(made.node, f"the feature is a {name}")
-        if outer is not None and outer.rank is not None and own is not None:
-            feature.known_shape = Shape(outer.dims + own.dims, own.tail)
+        parsed[key] = join_all(frame.run, [_feature(replace(result), it, outer) for it in options(spec)])
     return frame.run.table(parsed)
+
+
+def _feature(feature: Tensor, spec: Value, outer: Shape | None) -> Tensor:
+    made = spec.created if type(spec) is Instance else None
+    name, own = made.name.rpartition(".")[2] if made else "", None
+    if made and name in ("FixedLenFeature", "FixedLenSequenceFeature"):
+        own, feature.dtype = tensors.shape_from(made.value(0, "shape")), tensors.dtype_from(made.value(1, "dtype"))
+        is_step = feature.producer is not None and "sequence" in feature.producer.name  # `outer` has that axis
+        own = own.inserting(0, Dim.of(None)) if "Sequence" in name and not is_step else own
+    elif made and name in ("VarLenFeature", "RaggedFeature", "SparseFeature"):
+        own, feature.dtype = Shape.of(None), tensors.dtype_from(made.value(2 * (name == "SparseFeature"), "dtype"))
+        if name == "SparseFeature":
+            own = tensors.shape_from(made.value(3, "size")).loosened()
+        elif made.argument(2, "partitions"):
+            own = None
+        feature.layout = "ragged" if name == "RaggedFeature" else "sparse"
+        feature.marks |= {made}
+        feature.trail = made.frame.trail(made.node, f"the feature is a {name}")
+    if outer is not None and outer.rank is not None and own is not None:
+        feature.known_shape = Shape(outer.dims + own.dims, own.tail)
+    return feature
 
 
 def _serialized(call: Call, result: Tensor) -> Shape | None:
@@ -52,17 +76,15 @@ def _serialized(call: Call, result: Tensor) -> Shape | None:
 
 @models("tf.io.parse_example", "tf.io.parse_single_example")
 def _parse_example(frame: Frame, call: Call, result: Tensor) -> Value:
-    return _features(frame, result, call.value(1, "features"), _serialized(call, result))
+    return features(frame, result, call.value(1, "features"), _serialized(call, result))
 
 
 @models("tf.io.parse_sequence_example", "tf.io.parse_single_sequence_example")
 def _parse_sequence_example(frame: Frame, call: Call, result: Tensor) -> Value:
     outer = _serialized(call, result)
     steps = outer.inserting(len(outer.dims), Dim.unknown(False)) if outer and outer.rank is not None else None
-    context = _features(frame, result, call.value(1, "context_features"), outer)
-    sequences = _features(
-        frame, replace(result, marks=result.marks | {call}), call.value(2, "sequence_features"), steps
-    )
+    context = features(frame, result, call.value(1, "context_features"), outer)
+    sequences = features(frame, replace(result, marks=result.marks | {call}), call.value(2, "sequence_features"), steps)
     return frame.run.items("tuple", [context, sequences, *([] if "single" in call.name else [UNKNOWN])])
 
 
@@ -76,8 +98,8 @@ def _decode_csv(frame: Frame, call: Call, result: Tensor) -> Value:
 def _sparse(frame: Frame, call: Call, result: Tensor, rank: int | None) -> None:
     result.layout = "sparse"
     if rank is not None:
-        result.known_shape = Shape.of(*[None] * rank)
-        result.trail = frame.trail(call.node, f"the sparse tensor has rank {rank} there", None)
+        result.known_shape = Shape.of(*[None] * rank).loosened()
+        tensors.note_sparse_rank(frame, call.node, result)
 
 
 def _length(value: Value | None) -> int | None:
@@ -98,9 +120,21 @@ def _reshape(frame: Frame, call: Call, result: Tensor) -> None:
     _sparse(frame, call, result, _length(call.value(1, "shape")))
 
 
-@models("tf.sparse.from_dense", "tf.sparse.reorder", "tf.sparse.retain", "tf.sparse.slice", "tf.sparse.transpose")
+@models("tf.sparse.slice", "tf.sparse.transpose", "tf.sparse.reset_shape")
 def _same_rank(frame: Frame, call: Call, result: Tensor) -> None:
     _sparse(frame, call, result, tensors.shape_of(call.first()).rank)
+
+
+@models("tf.sparse.add")
+def _add(frame: Frame, call: Call, result: Tensor) -> None:
+    if [it.layout for it in tensors_in(*call.values)] == ["sparse"] * 2:
+        _same_rank(frame, call, result)
+
+
+@models("tf.sparse.split")
+def _split(frame: Frame, call: Call, result: Tensor) -> Value:
+    _sparse(frame, call, result, tensors.shape_of(call.value(0, "sp_input")).rank)
+    return frame.run.items("list", None, result)
 
 
 @models("tf.sparse.concat")
@@ -128,17 +162,11 @@ def _reduce(frame: Frame, call: Call, result: Tensor) -> None:
         _sparse(frame, call, result, rank - removed if is_none(keeps) or constant(keeps) is not None else None)
 
 
-@models("tf.sparse.to_dense")
-def _to_dense(frame: Frame, call: Call, result: Tensor) -> None:
-    if type(source := call.first()) is Tensor:
-        result.dtype, result.known_shape, result.batched_by = source.dtype, source.known_shape, source.batched_by
-
-
-@models("tf.RaggedTensor.from_sparse", "tf.ragged.constant", "tf.strings.split")
+@models("tf.ragged.constant", "tf.strings.split")
 def _ragged(frame: Frame, call: Call, result: Tensor) -> None:
     result.layout, rank = "ragged", tensors.shape_of(call.first()).rank
     if rank is not None and _is_regular(call.first()):
-        result.known_shape = Shape.of(*[None] * (rank + (call.name == "tf.strings.split")))
+        result.known_shape = Shape.of(*[None] * (rank + (call.name == "tf.strings.split"))).loosened()
 
 
 def _is_regular(value: Value) -> bool:

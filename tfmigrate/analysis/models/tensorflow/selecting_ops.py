@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import Any
-
-from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.shapes import Dim, Shape, Size, all_static, broadcast
 from tfmigrate.analysis.domain.state import Frame
-from tfmigrate.analysis.domain.values import Tensor, Value
+from tfmigrate.analysis.domain.values import Const, Tensor, integer, is_none
 from tfmigrate.analysis.models.handlers import models
 from tfmigrate.analysis.models.tensorflow.op_arguments import given_axis, given_dtype, like, operand_of
 
@@ -38,10 +35,23 @@ def _boolean_mask(frame: Frame, call: Call, result: Tensor) -> None:
 @models("tf.gather")
 def _gather(frame: Frame, call: Call, result: Tensor) -> None:
     shape, indices = like(result, operand_of(call)), tensors.shape_of(call.value(1, "indices"))
-    axis = given_axis(call, 3, 0)
+    shared = integer(call.value(4, "batch_dims") or Const(0))
+    axis = shared if is_none(call.value(3, "axis")) else given_axis(call, 3, None)
     tensors.note_axis_use(frame, operand_of(call))
-    if axis is not None and indices.rank is not None and not call.argument(4, "batch_dims"):
-        result.known_shape = shape.spliced(axis, 1, *indices.dims)
+    if axis is not None and shared is not None and shared >= 0 and indices.rank is not None:
+        gathered = shape.spliced(axis, 1, *indices.dims[shared:])
+        result.known_shape = gathered.loosened() if shared else gathered
+    elif axis == shared == 0 and not indices.is_rankless:
+        result.known_shape = Shape(indices.dims, Shape.unknown().tail)
+
+
+@models("tf.gather_nd")
+def _gather_nd(frame: Frame, call: Call, result: Tensor) -> None:
+    shape, indices = like(result, operand_of(call)), tensors.shape_of(call.value(1, "indices"))
+    shared, depth = integer(call.value(2, "batch_dims") or Const(0)), indices.dim(-1).value
+    if shared is not None and depth is not None and indices.rank and not shape.is_rankless:
+        gathered = shape.spliced(0, shared + depth, *indices.dims[:-1])
+        result.known_shape = gathered.loosened() if shared else gathered
 
 
 @models("tf.where")
@@ -57,26 +67,6 @@ def _where(frame: Frame, call: Call, result: Tensor) -> None:
     other = call.value(2, "y")
     result.dtype = tensors.dtype_of(chosen if type(chosen) is Tensor else other)
     result.known_shape = reduce(broadcast, map(tensors.shape_of, (chosen, other, call.value(0, "condition"))))
-
-
-@models("tf.unique")
-def _unique(frame: Frame, call: Call, result: Tensor) -> Value:
-    shape = like(result, operand_of(call))
-    result.known_shape, result.may_be_nest = Shape((Dim.unknown(False),)), False
-    return _named_pair(frame, y=result, idx=replace(result, dtype="int32", known_shape=shape))
-
-
-@models("tf.top_k")
-def _top_k(frame: Frame, call: Call, result: Tensor) -> Value:
-    shape, count = like(result, operand_of(call)), call.value(1, "k")
-    result.known_shape = shape.with_dim(-1, Dim.of(1) if count is None else tensors.dim_from(count))
-    return _named_pair(frame, values=result, indices=replace(result, dtype="int32"))
-
-
-def _named_pair(frame: Frame, **fields: Any) -> Value:
-    pair = frame.run.items("tuple", list(fields.values()))
-    pair.store.update(fields.items())
-    return pair
 
 
 @models("tf.argmax", "tf.argmin")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import building
 from tfmigrate.analysis.domain.facts import Call
-from tfmigrate.analysis.domain.shapes import Shape
+from tfmigrate.analysis.domain.shapes import Dim, Shape, Size
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.tensors import (
     derived,
@@ -38,6 +38,7 @@ from tfmigrate.analysis.models.numpy import arrays
 from tfmigrate.analysis.models.tensorflow import records
 from tfmigrate.syntax import nodes
 
+_SAME_SHAPE = "to_tensor with_values with_flat_values read_value value assign assign_add assign_sub".split()
 _PARTS = frozenset({"values", "indices", "flat_values", "row_splits", "dense_shape", "y", "idx", "count", "audio", "T"})
 
 
@@ -60,6 +61,11 @@ def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value:
         return DType(base.dtype, is_keras or is_weight, base.is_likely, base.trail)
     if name == "ndim":
         return Python("int") if base.rank is None else Const(base.rank)
+    if base.layout == "sparse" and name in ("indices", "values", "dense_shape"):
+        rank, count = Dim.unknown() if base.rank is None else Dim.of(base.rank), Dim(Size.unknown(base), None)
+        axes = {"indices": (count, rank), "values": (count,), "dense_shape": (rank,)}[name]
+        dtype = base.dtype if name == "values" else "int64"
+        return Tensor(base.kind, dtype, Shape(axes), base.trail, base.is_likely, marks=base.marks)
     if name in _PARTS and not (name in ("values", "count") and base.may_be_nest and is_called):
         return Tensor(base.kind, trail=base.trail, is_likely=base.is_likely, marks=base.marks)
     return Method(base, name) if is_called else UNKNOWN
@@ -89,7 +95,14 @@ def call_method(frame: Frame, call: Call, receiver: Tensor | StaticShape) -> Val
         return frame.run.items("iterator", None, frame.run.items("tuple", [UNKNOWN, row_of(receiver)]))
     elif name == "to_sparse":
         return records.to_sparse(frame, call, receiver)
-    elif name in ("to_tensor", "row_lengths", "merge_dims", "with_values", "read_value"):
+    elif name in _SAME_SHAPE:
+        result = derived(frame, receiver)
+        result.layout = "dense" if name == "to_tensor" else receiver.layout
+        result.dtype = receiver.dtype if not name.startswith("with_") else None
+        is_reshaped = call.argument(2, "shape") or (receiver.layout == "ragged" and name == "with_values")
+        result.known_shape = None if is_reshaped or not receiver.known_shape else receiver.shape.loosened()
+        return result
+    elif name in ("row_lengths", "merge_dims", "nrows", "bounding_shape", "value_rowids"):
         return derived(frame, receiver)
     return UNKNOWN
 
