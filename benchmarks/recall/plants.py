@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# Each package, with what its own tests need besides TensorFlow 2.15.
-PACKAGES = {
+# The packages that ship tests, with what those need besides TensorFlow 2.15.
+TESTED = {
     "tf-models-official==2.15.0": [],
     "seqio==0.0.19": [
         "tensorflow-text==2.15.0",

@@ -9,6 +9,7 @@ import time
 
 import pytest
 import tensorflow as tf
+from absl import flags
 from plants import KINDS
 
 SECONDS_PER_FILE = 5
@@ -66,6 +67,7 @@ def _probe_map(place, method):
     return tf.autograph.experimental.do_not_convert(mapped)
 
 
+flags.FLAGS.mark_as_parsed()
 builtins._probe = tf.autograph.experimental.do_not_convert(_probe)
 builtins._probe_map = tf.autograph.experimental.do_not_convert(_probe_map)
 

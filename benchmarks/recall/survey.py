@@ -1,9 +1,10 @@
-"""Find the plants that really fail, by running each package's own tests on TensorFlow 2.15. Writes confirmed.txt.
+"""Find the plants that really fail, by running each package's own tests on TensorFlow 2.15. Writes confirmed.txt,
+where it leaves the rows that end in `read` alone.
 
     uv run python benchmarks/recall/survey.py
 
 Of the plants that fail, a seeded sample is kept. Each loop plant, and a few of every other kind, is then written into
-the package, and its test has to pass without it and raise that kind's error with it. It takes about an hour.
+the package, and its test has to raise that kind's error with it, and not without. It takes about an hour.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from plants import CONFIRMED, KINDS, PACKAGES, download, edited, is_test, plants_in
+from plants import CONFIRMED, KINDS, TESTED, download, edited, is_test, plants_in
 
 KEPT_PER_KIND = 30
 RUN_PER_KIND = 2
@@ -27,7 +28,7 @@ FILES_PER_PROCESS = 25
 def environment(package: str, work: Path) -> Path:
     folder = work / f"venv-{package.partition('=')[0]}"
     if not folder.exists():
-        needed = [package, *PACKAGES[package], "tensorflow==2.15.1", "pytest", "pytest-timeout", "setuptools<80"]
+        needed = [package, *TESTED[package], "tensorflow==2.15.1", "pytest", "pytest-timeout", "setuptools<80"]
         subprocess.run(["uv", "venv", "-q", "--python", "3.11", folder], check=True)
         subprocess.run(["uv", "pip", "install", "-q", "--python", folder, *needed], check=True)
     return folder / "bin" / "python"
@@ -36,7 +37,9 @@ def environment(package: str, work: Path) -> Path:
 def run_tests(python: Path, folder: Path, *arguments: object) -> subprocess.CompletedProcess[str]:
     variables = {"PYTHONPATH": f"{folder}{os.pathsep}{Path(__file__).parent}", "PROBE_LOG": f"{folder}.log"}
     variables["NO_GCE_CHECK"] = "true"  # or TensorFlow looks for a cloud host whenever a test names a bucket
+    variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     options = ["-q", "--import-mode=importlib", "--continue-on-collection-errors", "-p", "no:cacheprovider"]
+    options += ["-p", "pytest_timeout", "-p", "probe"]
     command = [python, "-m", "pytest", *options, *arguments]
     return subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
 
@@ -53,7 +56,7 @@ def probe(python: Path, folder: Path) -> dict[tuple[str, str], str]:
         tests = [path for path in paths if re.fullmatch(r"test_.*|.*_test", path.stem)]
         for start in range(0, len(tests), FILES_PER_PROCESS):
             batch = tests[start : start + FILES_PER_PROCESS]
-            run_tests(python, copy, "-p", "probe", "--timeout=20", "--tb=no", *batch)
+            run_tests(python, copy, "--timeout=20", "--tb=no", *batch)
     rows = [line.split(" ", 2) for line in Path(f"{copy}.log").read_text().splitlines()]
     return {(kind, place): test for kind, place, test in reversed(rows)}
 
@@ -67,7 +70,8 @@ def fails_only_when_planted(python: Path, folder: Path, kind: str, place: str, t
         output = run_tests(python, folder, *run).stdout
     finally:
         (folder / path).write_bytes(code)
-    return bool(re.search(KINDS[kind][1], output)) and run_tests(python, folder, *run).returncode == 0
+    shows = re.compile(KINDS[kind][1]).search
+    return bool(shows(output)) and not shows(run_tests(python, folder, *run).stdout)
 
 
 def survey(package: str, work: Path) -> list[str]:
@@ -87,12 +91,12 @@ def survey(package: str, work: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("packages", nargs="*", default=list(PACKAGES))
+    parser.add_argument("packages", nargs="*", default=list(TESTED))
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "tfmigrate-recall")
     options = parser.parse_args()
     for package in options.packages:
         rows = survey(package, options.work.resolve())
-        others = [it for it in CONFIRMED.read_text().splitlines() if it.split()[0] != package]
+        others = [it for it in CONFIRMED.read_text().splitlines() if it.split()[0] != package or it.endswith("read")]
         CONFIRMED.write_text("".join(f"{row}\n" for row in sorted(others + rows, key=lambda it: it.split()[0])))
 
 

@@ -58,7 +58,7 @@ def steps_on(loop: GraphLoop, variable: LoopVariable) -> list[tuple[Step, Tensor
 def cause_of(change: Change) -> Step | None:
     """The first statement, in any function, that has a tensor with the new size."""
     after = change.variable.after.shape
-    sizes = [after.dim(axis) for axis in change.axes]
+    sizes = [after.dim_like(change.variable.before.shape, axis) for axis in change.axes]
     holding = [(step, tensor.shape) for step in change.loop.steps for tensor in tensors_in(step.value)]
     same_shape = (step for step, shape in holding if shape == after)
     same_size = (step for step, shape in holding if any(dim is size for dim in shape.dims for size in sizes))

@@ -158,7 +158,9 @@ def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | N
         advice = "give it the rank that it had before the loop"
         return None if is_declared else Change(loop, variable, [], (), message, True, advice)
     axes = changed_axes(before, after)
-    differences = [dim.size - before.dim(axis).size for axis in axes for dim in alternatives(after.dim(axis))]
+    differences = [
+        dim.size - before.dim(axis).size for axis in axes for dim in alternatives(after.dim_like(before, axis))
+    ]
     really_changes = any(difference.has_one_sign for difference in differences)
     is_known = loop.frame.context.is_graph if loop.call else True
     if (

@@ -305,20 +305,22 @@ class Facts:
 
 def changed_axes(before: Shape, after: Shape) -> list[int]:
     """The axes whose static size a loop's body changes or loses."""
+    if after.is_rankless or before.is_rankless:
+        return [] if before.is_rankless else list(range(before.rank or 1))
     axes = before.axes_shared_with(after)
-    if axes is None:
-        is_lost = after.is_rankless and not before.is_rankless
-        return list(range(before.rank or 1)) if is_lost else []
+    if axes is None and not before.axes_gained_by(after):  # another rank would fail as well
+        last = [(before.rank or 0) - 1] if after.tail and after.tail.last else []
+        axes = [*range(min(len(after.dims), before.rank or len(after.dims))), *last]
 
     def differs(old: Dim, new: Dim) -> bool:
         return old.static is not False and (new.static is False or (new.size - old.size).has_one_sign)
 
     return [
         axis
-        for axis in axes
+        for axis in dict.fromkeys(axes or ())
         for old in [before.dim(axis)]
         if any(
             differs(old, new) and new not in alternatives(old) or all(differs(it, new) for it in alternatives(old))
-            for new in alternatives(after.dim(axis))
+            for new in alternatives(after.dim_like(before, axis))
         )
     ]

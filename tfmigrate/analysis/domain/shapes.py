@@ -150,6 +150,11 @@ class Shape(Struct, frozen=True):
             return tail.last
         return Dim(Size.unknown((tail.origin, axis if axis < 0 else axis - len(dims) + tail.offset)), tail.static)
 
+    def dim_like(self, other: Shape, axis: int) -> Dim:
+        """The axis, given that this shape has the other's rank."""
+        is_last = self.tail and axis >= len(self.dims) and axis + 1 == other.rank
+        return self.dim(-1 if is_last else axis)
+
     def spliced(self, axis: int, removed: int, *inserted: Dim) -> Shape:
         """This shape with `removed` axes at `axis` replaced by `inserted`."""
         dims, tail = self.dims, self.tail
@@ -160,6 +165,8 @@ class Shape(Struct, frozen=True):
         elif axis < 0:
             if axis == -1 and removed == len(inserted) == 1:
                 return Shape(dims, Tail(tail.origin, tail.offset, tail.static, inserted[0], tail.rankless))
+            if axis == -1 and (removed, len(inserted)) == (0, 1) and not tail.rankless:
+                return Shape(dims, Tail(object(), 0, self.static or None, inserted[0]))
             return Shape.rankless() if tail.rankless else Shape.unknown(self.static or None)
         elif axis > _HIGHEST_RANK:
             return Shape.unknown()

@@ -21,8 +21,10 @@ from tfmigrate.analysis.domain.values import (
     Deferred,
     Function,
     Items,
+    Partial,
     Record,
     Table,
+    Traced,
     Tracing,
     Trail,
     Value,
@@ -243,6 +245,16 @@ class Run:
 
     def enter(self, entry: Function | None) -> None:
         self.entry, self.visits = entry, self.coverage.by_entry[entry]
+
+    def await_callers(self, node: nodes.Node, traced: Traced) -> None:
+        """A `tf.function` may be called where the analysis cannot see, so it is also analysed on its own."""
+        function = traced.callee
+        while type(function) is Partial:
+            function = function.callee
+        key = (node, getattr(function, "node", None))
+        if key not in self.seen:
+            self.seen.add(key)
+            self.defined[traced] = UNCALLED
 
     def fork(self, node: nodes.Node, ways: int) -> None:
         """Note that an expression runs in several ways at once, each with facts of its own."""

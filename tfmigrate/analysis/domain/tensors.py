@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain.shapes import SCALAR, Dim, Shape, Size, Tail
+from tfmigrate.analysis.domain.shapes import SCALAR, Dim, Shape, Size, Tail, best_known
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import (
     NONE,
@@ -165,6 +165,10 @@ def shape_of(value: Value | None, depth: int = 0) -> Shape:
         if value.items is None:
             return shape_of(value.contents.element, depth + 1).inserting(0, Dim.unknown(True))
         inner = shape_of(value.items[0], depth + 1) if value.items else SCALAR
+        if inner.dims and not inner.static:  # the items agree, so any may tell a size
+            others = [shape_of(item, depth + 1) for item in value.items[1:]]
+            dims = [best_known([dim, *(it.dim(axis) for it in others)]) for axis, dim in enumerate(inner.dims)]
+            inner = Shape(tuple(dims), inner.tail)
         return inner.inserting(0, Dim.of(len(value.items)))
     return Shape.unknown(origin=None if value is UNKNOWN else value)
 

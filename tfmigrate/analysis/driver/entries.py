@@ -29,7 +29,7 @@ from tfmigrate.analysis.domain.values import (
     Value,
     leaves,
 )
-from tfmigrate.analysis.interpreter import classes, functions, hints, imports, tracing
+from tfmigrate.analysis.interpreter import classes, following, functions, hints, imports, tracing
 from tfmigrate.analysis.models import dispatch
 from tfmigrate.analysis.models.keras import keras_calls
 from tfmigrate.syntax import nodes
@@ -61,12 +61,23 @@ def _entry(frame: Frame, value: Value, context: Context) -> _Entry | None:
     if type(value) is Class:
         return _Entry(value.node, partial(_enter_class, frame, value))
     given: list[Value] = []
-    if type(value) is Traced and type(method := value.callee) is Partial and not method.keywords:
-        value, given = Traced(value.tracing, method.callee), list(method.positional)
+    if type(value) is Traced and type(model := value.callee) is Instance:
+        value = Traced(value.tracing, classes.bound(model, "__call__"))
+    named: dict[str, Value] = {}
+    while type(value) is Traced and type(method := value.callee) is Partial:
+        value, given, named = (
+            Traced(value.tracing, method.callee),
+            [*method.positional, *given],
+            method.keywords | named,
+        )
+    if named and type(value) is Traced and type(value.callee) is Function:
+        value = Traced(value.tracing, replace(value.callee, defaults=value.callee.defaults | named))
     function = _function_of(value)
     if function is None or (_is_inner(value) and function.node in frame.run.has_run):
         return None
-    return _Entry(function.node, partial(_enter, frame, value, given, context if function.closure.parent else UNCALLED))
+    if not function.closure.parent:
+        context = keras_calls.as_keras_would_call_function(frame, function)
+    return _Entry(function.node, partial(_enter, frame, value, given, context))
 
 
 def _enter_all(run: Run, entries: list[_Entry]) -> None:
@@ -115,13 +126,36 @@ def _enter_class(frame: Frame, cls: Class) -> None:
         _enter(frame, initializer, [instance], UNCALLED)
     methods = {
         str(name): _Entry(function.node, partial(_enter_method, frame, instance, str(name), member))
-        for name, member in cls.scope.store.items()
+        for name, member in (_tracing_overrides(instance, cls) | cls.scope.store).items()
         if name != "__init__" and (function := _function_of(member))
     }
     for name in ("build", "setUp"):
         if first := methods.pop(name, None):
             first.enter()
     _enter_all(frame.run, list(methods.values()))
+
+
+def _tracing_overrides(instance: Instance, cls: Class) -> dict[Hashable, Value]:
+    """The inherited methods that may trace one of the class's own. The base class's analysis cannot see those."""
+    inherited = {name: it for base in reversed(cls.lineage[1:]) for name, it in base.scope.store.items()}
+    words = {
+        name: function.module.index.words(function.node)
+        for name, member in inherited.items()
+        if name not in cls.scope.store and (function := _function_of(member))
+    }
+    leading: set[Hashable] = {name for name, member in cls.scope.store.items() if _function_of(member)} - {"__init__"}
+    while found := {name for name in words if name not in leading and not words[name].isdisjoint(leading)}:
+        leading |= found
+    return {
+        name: inherited[name]
+        for name in words
+        if name in leading
+        and (
+            type(inherited[name]) is Traced
+            or keras_calls.is_traced_method(instance, str(name))
+            or not words[name].isdisjoint(following.TRACING_NAMES)
+        )
+    }
 
 
 def _enter_method(frame: Frame, instance: Instance, name: str, member: Value) -> None:

@@ -119,6 +119,10 @@ def instantiate(frame: Frame, call: Call, cls: Class) -> Instance:
             initialize(frame)
         else:
             instance.initialize = partial(initialize, replace(frame))
+        if frame.module is frame.run.root and following.hands_on_code(call.values, 0):
+            for name in {name: None for base in cls.lineage for name in base.scope.store}:
+                if type(method := bound(instance, str(name))) is Traced:
+                    frame.run.await_callers(call.node, method)
     elif cls.library:
         calls.invoke(frame, call.node, Method(instance, "__init__"), call.arguments)
     elif call.arguments or any(it.node.decorators for it in cls.lineage):

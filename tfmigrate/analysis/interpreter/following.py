@@ -19,6 +19,7 @@ from tfmigrate.analysis.domain.values import (
     Function,
     Instance,
     Kind,
+    Partial,
     Tensor,
     Value,
     leaves,
@@ -35,6 +36,8 @@ _LONGEST_FORWARDER = 45
 _LONGEST_FLAG = 5
 """In statements."""
 _MAKES_SOMETHING = re.compile(r"(Input|Model)$|Sequential|Dataset|Sparse|optimizers|load_model|applications|^outputs?$")
+TRACING_NAMES = frozenset("function while_loop scan foldl foldr map interleave".split())
+"""Code that names one of these may trace a function."""
 _TELLING_ROLES = ("model", "optimizer", "metric")
 _KERAS_ENTRY_POINTS = ("call", "build", "update_state")
 
@@ -61,6 +64,8 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
         return True  # it may say which Keras this is, and so which code runs
     if context.is_graph:
         return hops <= _MOST_GRAPH_HOPS
+    if hops <= _MOST_GRAPH_HOPS and not frame.run.root.is_test and hands_on_code(values):
+        return True
     if hops > _MOST_IDLE_HOPS - frame.run.root.is_test:
         return False
     if node.name == "__init__" and hops == 1 and not frame.run.root.is_test:
@@ -72,6 +77,18 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
         is_short = len(node.body) <= 3 and sum(1 for it in node.body for _ in nodes.walk(it)) < _LONGEST_FORWARDER
         function.module.telling[node] = is_short or any(map(_MAKES_SOMETHING.search, function.module.index.words(node)))
     return function.module.telling[node]
+
+
+def hands_on_code(values: Sequence[Value], depth: int = 1) -> bool:
+    """Whether a function that computes on tensors goes along, which the other side may trace."""
+    for value in values:
+        function = value.callee if type(value) is Partial else value
+        if type(function) is Function and function.module.index.imports("tensorflow"):
+            return True
+        if depth and type(value) is Instance and value.cls and value.created and value.role in ("other", "module"):
+            if hands_on_code(value.created.values, 0):
+                return True
+    return False
 
 
 def has_name_or_path(values: Sequence[Value]) -> bool:

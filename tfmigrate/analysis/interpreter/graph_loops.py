@@ -102,10 +102,10 @@ def compare(loop: GraphLoop, state: LoopState, after: Value) -> Value:
 
 def _shape_after(before: Shape, after: Shape) -> Shape:
     axes, changed = before.axes_shared_with(after), changed_axes(before, after)
-    if axes is None:
+    if after.is_rankless or (axes is None and not changed):
         return Shape.rankless() if after.is_rankless else Shape.unknown()
-    for axis in axes:
-        if before.dim(axis).size != after.dim(axis).size:
+    for axis in [*range(len(before.dims)), *changed] if axes is None else axes:
+        if before.dim(axis).size != after.dim_like(before, axis).size:
             before = before.with_dim(axis, Dim.unknown(False if axis in changed else None))
     return before
 

@@ -24,6 +24,8 @@ def binary(frame: Frame, operator: str, left: Value, right: Value) -> Tensor:
     result.batched_by = next((operand.batched_by for operand in operands if operand.batched_by), None)
     result.known_shape = (product_of_matrices if operator == "@" else broadcast)(shape_of(left), shape_of(right))
     result.layout = next((it.layout for it in operands if it.layout != "dense"), "dense")
+    if result.layout != "dense":
+        result.known_shape = result.shape.loosened()
     if operator in operators.COMPARISONS:
         result.dtype = "bool"
         return result

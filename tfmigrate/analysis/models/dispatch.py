@@ -86,6 +86,8 @@ def _call_symbol(frame: Frame, call: Call, callee: Symbol) -> Value:
     root = name.partition(".")[0]
     if root == "np":
         return arrays.call_numpy(frame, call)
+    if root.startswith(("tf", "tensorflow")) and name.endswith("Dataset"):
+        return Dataset(datasets.some_element(), call)
     if name.rpartition(".")[2][:1].isupper():
         return keras_objects.create(frame, call, callee, role_of(name))
     if root == "random":

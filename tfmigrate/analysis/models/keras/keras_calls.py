@@ -41,7 +41,8 @@ from tfmigrate.analysis.models.tensorflow import datasets
 from tfmigrate.knowledge.ops import modelled_as
 
 _TRACED_METHODS = {
-    "layer": ("call", "compute_mask"),
+    # All but the first two are steps of Keras's own layers, which subclasses replace.
+    "layer": ("call", "compute_mask", "convolution_op", "_compute_attention", "_calculate_scores", "_merge_function"),
     "model": ("call", "train_step", "test_step", "predict_step", "compute_loss", "compute_metrics"),
     "loss": ("call", "__call__"),
     "metric": ("update_state",),
@@ -81,15 +82,28 @@ def as_keras_would_call(frame: Frame, instance: Instance, name: str, function: F
     if instance.role in ("layer", "model") and name in ("build", "compute_output_shape"):
         trail = Trail(function.module, function.node, f"Keras passes {name}() a shape")
         return UNCALLED, [StaticShape(Shape.unknown(), is_tuple, True, trail)]
-    base = instance.library.name if instance.library else ""
-    is_hook = name == "__call__" and base.startswith("keras.") and base.endswith(_TRACED_WHEN_CALLED)
-    if name not in _TRACED_METHODS.get(instance.role, ()) and not is_hook:
+    if not is_traced_method(instance, name):
         return UNCALLED, []
     trail = Trail(function.module, function.node, f"Keras traces {name}() unless the model runs eagerly")
     count = 2 if instance.role in ("loss", "metric") else 1
     return _graph(frame, instance, trail, is_certain=False), [
         Tensor(Kind.SYMBOLIC, trail=trail, may_be_nest=True) for _ in range(count)
     ]
+
+
+def as_keras_would_call_function(frame: Frame, function: Function) -> Context:
+    """A function is registered so that a saved model can name it: as an activation, a loss or the like."""
+    index = function.module.index
+    if any("register_keras_serializable" in index.words(it) for it in function.node.decorators):
+        trail = Trail(function.module, function.node, "it is registered for Keras, which traces such functions")
+        return _graph(frame, None, trail, is_certain=False)
+    return UNCALLED
+
+
+def is_traced_method(instance: Instance, name: str) -> bool:
+    base = instance.library.name if instance.library else ""
+    is_hook = name == "__call__" and base.startswith("keras.") and base.endswith(_TRACED_WHEN_CALLED)
+    return is_hook or name in _TRACED_METHODS.get(instance.role, ())
 
 
 def call_object(frame: Frame, call: Call, instance: Instance) -> Value:

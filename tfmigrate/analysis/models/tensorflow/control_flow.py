@@ -22,7 +22,6 @@ from tfmigrate.analysis.domain.values import (
     Tensor,
     Value,
     is_none,
-    is_symbolic,
     leaves,
     tensors_in,
 )
@@ -52,9 +51,12 @@ def _branches(frame: Frame, call: Call) -> Value:
     bodies = [leaf for value in call.values for leaf in leaves(value) if type(leaf) in (Function, Partial)]
     results = [calls.call_back(frame, call.node, body, [], context) for body in bodies]
     merged = join_all(frame.run, results)
-    if type(merged) in (Items, Table) or is_symbolic(merged):
-        return map_leaves(frame.run, merged, lambda leaf: replace(leaf) if is_symbolic(leaf) else _result(frame, call))
-    return _result(frame, call)
+    kind = tensors.derived(frame, None).kind
+
+    def chosen(leaf: Value) -> Value:
+        return replace(leaf) if type(leaf) is Tensor and leaf.kind is kind else _result(frame, call)
+
+    return map_leaves(frame.run, merged if type(merged) in (Items, Table, Tensor) else UNKNOWN, chosen)
 
 
 def _rows(frame: Frame, call: Call, context: Context) -> Value:

@@ -58,7 +58,8 @@ def _feature(feature: Tensor, spec: Value, outer: Shape | None) -> Tensor:
         feature.marks |= {made}
         feature.trail = made.frame.trail(made.node, f"the feature is a {name}")
     if outer is not None and outer.rank is not None and own is not None:
-        feature.known_shape = Shape(outer.dims + own.dims, own.tail)
+        whole = Shape(outer.dims + own.dims, own.tail)
+        feature.known_shape = whole.loosened() if feature.layout == "sparse" else whole
     return feature
 
 
@@ -184,17 +185,22 @@ def to_sparse(frame: Frame, call: Call, ragged: Tensor) -> Tensor:
     return result
 
 
+def _picture(rank: int) -> Shape:
+    """Only the number of channels may be known."""
+    return Shape((*Shape.of(*[None] * (rank - 1)).dims, Dim.unknown())[:rank])
+
+
 def decoded(frame: Frame, call: Call, result: Tensor) -> None:
     entry = tables.ops().scalar_only[call.name]
     result.dtype = given_dtype(call, entry.dtype_position, entry.dtype, "out_type", "output_type")
     result.marks |= {call}
     if entry.rank is not None:
-        result.known_shape = Shape.of(*[None] * entry.rank)
+        result.known_shape = _picture(entry.rank)
     elif call.name == "tf.io.decode_image":
         is_still = (
             constant(call.value(4, "expand_animations"), "unknown") if call.argument(4, "expand_animations") else True
         )
-        result.known_shape = {True: Shape.rankless(), False: Shape.of(None, None, None)}.get(is_still)
+        result.known_shape = {True: Shape.rankless(), False: _picture(3)}.get(is_still)
     elif call.name == "tf.io.parse_tensor":
         result.known_shape = Shape.rankless()
     else:

@@ -3,9 +3,21 @@
 from __future__ import annotations
 
 from tfmigrate.analysis.domain.facts import Call
-from tfmigrate.analysis.domain.state import RUNS_EAGERLY, UNCALLED, Frame
+from tfmigrate.analysis.domain.state import RUNS_EAGERLY, Frame
 from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import UNKNOWN, Const, Instance, Items, Symbol, Traced, Tracing, Value, is_none
+from tfmigrate.analysis.domain.values import (
+    UNKNOWN,
+    Const,
+    Instance,
+    Items,
+    Partial,
+    Symbol,
+    Traced,
+    Tracing,
+    Value,
+    is_none,
+    options,
+)
 from tfmigrate.analysis.interpreter.tracing import SPECS, from_specs
 from tfmigrate.analysis.models.handlers import handles
 
@@ -26,9 +38,11 @@ def _function(frame: Frame, call: Call) -> Value:
         tracing.signature = ()
     function = call.value(0, "func")
     traced = Traced(tracing, None if is_none(function) else function)
-    if call.syntax and traced.callee and frame.module is frame.run.root and call.node not in frame.run.seen:
-        frame.run.seen.add(call.node)
-        frame.run.defined[traced] = UNCALLED  # it may be called where the analysis cannot see
+    if call.syntax and traced.callee:
+        for choice in options(traced.callee):
+            code = choice.callee if type(choice) is Partial else choice
+            if frame.run.root in (frame.module, getattr(code, "module", None)):
+                frame.run.await_callers(call.node, Traced(tracing, choice))
     return traced
 
 
