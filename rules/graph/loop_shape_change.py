@@ -161,7 +161,8 @@ def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | N
     differences = [
         dim.size - before.dim(axis).size for axis in axes for dim in alternatives(after.dim_like(before, axis))
     ]
-    really_changes = any(difference.has_one_sign for difference in differences)
+    may_start_empty = any(dim.value == 0 for axis in axes for dim in alternatives(before.dim(axis)))
+    really_changes = may_start_empty or any(difference.has_one_sign for difference in differences)
     is_known = loop.frame.context.is_graph if loop.call else True
     if (
         not axes

@@ -40,6 +40,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from tfmigrate.analysis.domain.building import FROM_SYMBOLIC
 from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Fact, Facts, Indexing, PythonUse
 from tfmigrate.analysis.domain.naming import display_name
 from tfmigrate.analysis.domain.shapes import Shape
@@ -124,9 +125,10 @@ def _conversions(facts: Facts) -> Iterator[tuple[Call, str, bool, Fix | None]]:
             yield call, "len() is not defined for a symbolic tensor without AutoGraph", True, _length(call, tensor)
     for call in filter(_may_run_in_graph, facts.method_calls("numpy")):
         receiver = call.receiver
-        is_parameter = type(receiver) is Unknown and bool(receiver.marks) and call.frame.function is call.entry
+        marks = receiver.marks if type(receiver) is Unknown else frozenset()
+        may_be_tensor = FROM_SYMBOLIC in marks or (marks and call.frame.function is call.entry)
         is_tensor = type(receiver) is Tensor and receiver.kind in (Kind.SYMBOLIC, Kind.VARIABLE)
-        if call.context.is_graph and (is_tensor or is_parameter):
+        if call.context.is_graph and (is_tensor or may_be_tensor):
             yield call, "a tensor has no .numpy() in a graph", is_tensor, _without_numpy(call) if is_tensor else None
 
 

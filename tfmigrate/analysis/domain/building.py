@@ -19,11 +19,15 @@ from tfmigrate.analysis.domain.values import (
     Trail,
     Unknown,
     Value,
+    is_symbolic,
     leaves,
     marks_of,
     tensors_in,
 )
 from tfmigrate.syntax import nodes
+
+FROM_SYMBOLIC = ("from a symbolic tensor",)
+"""The mark of what unread code makes of one."""
 
 
 def likely(trail: Trail) -> Tensor:
@@ -35,7 +39,7 @@ def unfollowed(frame: Frame, node: nodes.Node, values: Sequence[Value]) -> Value
     source = tensors.dominant(tensors_in(*values))
     if source and source.kind is Kind.KERAS and not frame.context.is_graph:
         return likely(frame.trail(node, "this call likely returns one too", source.trail))
-    return UNKNOWN
+    return Unknown(frozenset({FROM_SYMBOLIC})) if is_symbolic(source) else UNKNOWN
 
 
 def call_unknown(frame: Frame, call: Call) -> Value:

@@ -315,12 +315,14 @@ def changed_axes(before: Shape, after: Shape) -> list[int]:
     def differs(old: Dim, new: Dim) -> bool:
         return old.static is not False and (new.static is False or (new.size - old.size).has_one_sign)
 
+    def is_changed(old: Dim, new: Dim) -> bool:
+        starts = alternatives(old)
+        # An axis that may start empty is there to grow.
+        telling = [it for it in starts if it.value == 0] or starts
+        return new != old and new not in starts and (differs(old, new) or all(differs(it, new) for it in telling))
+
     return [
         axis
         for axis in dict.fromkeys(axes or ())
-        for old in [before.dim(axis)]
-        if any(
-            differs(old, new) and new not in alternatives(old) or all(differs(it, new) for it in alternatives(old))
-            for new in alternatives(after.dim_like(before, axis))
-        )
+        if any(is_changed(before.dim(axis), new) for new in alternatives(after.dim_like(before, axis)))
     ]

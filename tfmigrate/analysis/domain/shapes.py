@@ -172,7 +172,8 @@ class Shape(Struct, frozen=True):
             return Shape.unknown()
         elif (missing := axis + removed - len(dims)) > 0:
             dims = tuple([self.dim(index) for index in range(axis + removed)])
-            tail = Tail(tail.origin, tail.offset + missing, tail.static, tail.last, tail.rankless)
+            last = tail.last and Dim.unknown()  # it may be the axis that changes
+            tail = Tail(tail.origin, tail.offset + missing, tail.static, last, tail.rankless)
         return Shape((*dims[:axis], *inserted, *dims[axis + removed :]), tail)
 
     def with_dim(self, axis: int, dim: Dim) -> Shape:
@@ -217,13 +218,27 @@ SCALAR = Shape(())
 _HIGHEST_RANK = 16
 
 
+class OneShapeOf(Struct, eq=False):
+    """Stands for the axes of two shapes that cannot be merged one by one."""
+
+    first: Shape
+    second: Shape
+
+
+def alternative_shapes(shape: Shape, depth: int = 4) -> list[Shape]:
+    origin = shape.tail.origin if shape.tail else None
+    if type(origin) is OneShapeOf and depth and shape == Shape.unknown(origin=origin):
+        return alternative_shapes(origin.first, depth - 1) + alternative_shapes(origin.second, depth - 1)
+    return [shape]
+
+
 def merge_shapes(left: Shape, right: Shape) -> Shape:
     """What holds for a value that has one shape or the other."""
     if left is right or left == right:
         return left
     axes = left.axes_shared_with(right)
     if axes is None:
-        return Shape.unknown()
+        return Shape.unknown(origin=OneShapeOf(left, right))
     merged = left
     for axis in axes:
         a, b = left.dim(axis), right.dim(axis)

@@ -208,10 +208,12 @@ class Function(Value):
     """A decorator may keep it from running, as a cache does."""
     may_run_eagerly: bool = False
     """A decorator may lift it out of a graph."""
+    heir: str = ""
+    """The subclass for which an inherited method is analysed. The callers of one say nothing of another."""
 
     @property
     def key(self) -> str:
-        return f"{self.module.path}:{self.node.start}"
+        return f"{self.module.path}:{self.node.start}{self.heir}"
 
     @property
     def label(self) -> str:

@@ -147,7 +147,7 @@ def _tracing_overrides(instance: Instance, cls: Class) -> dict[Hashable, Value]:
     while found := {name for name in words if name not in leading and not words[name].isdisjoint(leading)}:
         leading |= found
     return {
-        name: inherited[name]
+        name: _for_heir(inherited[name], f" for {cls.module.path}:{cls.node.start}")
         for name in words
         if name in leading
         and (
@@ -156,6 +156,12 @@ def _tracing_overrides(instance: Instance, cls: Class) -> dict[Hashable, Value]:
             or not words[name].isdisjoint(following.TRACING_NAMES)
         )
     }
+
+
+def _for_heir(member: Value, heir: str) -> Value:
+    if type(member) is Traced and member.callee:
+        return Traced(member.tracing, _for_heir(member.callee, heir))
+    return replace(member, heir=heir) if type(member) is Function else member
 
 
 def _enter_method(frame: Frame, instance: Instance, name: str, member: Value) -> None:

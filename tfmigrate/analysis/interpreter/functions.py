@@ -152,7 +152,8 @@ def call_function(
         run.give_up(run.root, run.root.tree, f"calls were not followed beyond {MOST_STEPS:,} steps of analysis")
         return building.unfollowed(frame, node, values)
 
-    if tensor and type(values[0]) is Instance and values[0] is not creates:
+    is_telling = tensor or (values and frame.context.is_graph and frame.context.is_certain)
+    if is_telling and type(values[0]) is Instance and values[0] is not creates:
         classes.ensure_initialized(run, values[0], is_needed=True)
     unread[function.key] -= 1
     variables = _bind(frame, node, function, arguments, is_open)

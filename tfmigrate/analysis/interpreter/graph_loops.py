@@ -13,7 +13,7 @@ from tfmigrate.analysis.domain import nests, tensors
 from tfmigrate.analysis.domain.branching import NOTHING, Outcome, attempt, merge
 from tfmigrate.analysis.domain.facts import Call, GraphLoop, LoopState, LoopVariable, Overwrite, Step, changed_axes
 from tfmigrate.analysis.domain.lattice import join
-from tfmigrate.analysis.domain.shapes import Dim, Shape
+from tfmigrate.analysis.domain.shapes import Dim, Shape, alternative_shapes
 from tfmigrate.analysis.domain.state import Context, Frame
 from tfmigrate.analysis.domain.values import (
     Dataset,
@@ -87,6 +87,8 @@ def compare(loop: GraphLoop, state: LoopState, after: Value) -> Value:
     for path in dict.fromkeys(path for path, leaf in nests.walk(after) if type(leaf) is Tensor):
         old, new = nests.at(run, state.before, path), nests.at(run, after, path)
         if type(old) is Tensor and type(new) is Tensor and is_symbolic(old):
+            branches = [it for it in alternative_shapes(new.shape) if changed_axes(old.shape, it)]
+            new = replace(new, known_shape=branches[0]) if branches and branches[0] != new.shape else new
             invariant = state.invariants and nests.at(run, state.invariants, path)
             variable = LoopVariable(state, path, old, new, None if is_none(invariant) else invariant)
             variable.result = results[path] = replace(old, known_shape=_shape_after(old.shape, new.shape))
