@@ -122,6 +122,13 @@ def test_files_fixed_one_at_a_time_share_one_copy(tmp_path, keras3):
     assert [keras3.run(tmp_path / name) for name in scripts] == ["", "", ""]
 
 
+def test_a_folder_of_scripts_in_an_installed_project(tmp_path, keras3):
+    files = {"setup.py": "from setuptools import setup\nsetup()\n", "pkg/__init__.py": "import tensorflow\n"}
+    files |= {"other/__init__.py": "import tensorflow\n", "examples/demo/main.py": NET + RUN}
+    fix(project(tmp_path, files))
+    assert keras3.run(tmp_path / "examples/demo/main.py") == ""
+
+
 def test_a_module_that_is_installed_alone_holds_the_code_itself(tmp_path, keras3):
     files = {"setup.py": "from setuptools import setup\nsetup(py_modules=['main'])\n", "main.py": NET + RUN}
     assert [it.after.path.name for it in fix(project(tmp_path, files)).changes] == ["main.py"]

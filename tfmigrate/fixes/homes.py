@@ -89,7 +89,7 @@ class Homes:
         if root and self._packaging(root):
             base = root / "src" if Path(path).is_relative_to(root / "src") else root
             parts = Path(path).relative_to(base).parts
-            names = (*self._layout.imports[path], *self._layout.spellings_of(path))
+            names = (*self._layout.imports.get(path, ()), *self._layout.spellings_of(path))
             if len(parts) > 1 and (base != root or any(it.startswith((".", f"{parts[0]}.")) for it in names)):
                 return str(base / parts[0])
         return None

@@ -163,7 +163,7 @@ class Frame(Struct, eq=False):
     caller: Frame | None = None
     depth: int = 0
     hops: int = 0
-    """How many calls on the way here entered another module."""
+    """How many calls entered another module since the root's code last ran."""
     result: Value | None = None
     receiver: Value | None = None
     arguments: dict[str, Value] | None = None

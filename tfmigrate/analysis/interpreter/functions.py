@@ -124,7 +124,7 @@ def call_function(
 ) -> Value:
     run = frame.run
     values = [argument.value for argument in arguments]
-    hops = frame.hops + (function.module is not frame.module)
+    hops = 0 if function.module is run.root else frame.hops + (function.module is not frame.module)
     unread = run.coverage.unread
     unread[function.key] += 1
     if function.node in run.active:

@@ -22,6 +22,7 @@ from tfmigrate.analysis.domain.values import (
     Tensor,
     Value,
     is_none,
+    keras_tensor_in,
     leaves,
     tensors_in,
 )
@@ -115,7 +116,8 @@ def _eager_island(frame: Frame, call: Call) -> Value:
 
 def _loop_context(frame: Frame, call: Call, converts: bool = False) -> Context:
     """Python's own loops would do for code that only runs eagerly."""
-    if frame.context.mode is not Mode.UNKNOWN or frame.run.root.is_test or frame.run.runs_eagerly:
+    is_decided = frame.run.root.is_test or frame.run.runs_eagerly or keras_tensor_in(*call.values)
+    if frame.context.mode is not Mode.UNKNOWN or is_decided:
         return _body_context(frame, call, converts)
     trail = frame.trail(call.node, f"{call.name} is written to be traced")
     return Context(Mode.GRAPH, True, trail, is_certain=False, is_conditional=True)
