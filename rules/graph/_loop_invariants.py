@@ -28,6 +28,8 @@ from tfmigrate.syntax import nodes
 
 from ._loop_repairs import Change, key_text, leaf_text
 
+_LONGEST_LINE = 130
+"""Placeholders are longer than the names that replace them."""
 _Changes = dict[nests.Path, Change]
 
 
@@ -52,12 +54,18 @@ def _add_options(loop: GraphLoop, changes: Sequence[Change]) -> list[Edit] | Non
     }
     if None in shapes.values():
         return None
-    pairs = ", ".join(f"({name}, {shape})" for name, shape in shapes.items())
+    each = [f"({name}, {shape})" for name, shape in shapes.items()]
+    pairs = ", ".join(each)
     if given_options is None:
         directive = f"{TF}.autograph.experimental.set_loop_options(shape_invariants=[{pairs}])"
         first = node.body[0]
         if starts_line(module, first.start):  # above any comment on the first statement
             indent = indentation(module, first.start)
+            if len(indent + directive) > _LONGEST_LINE:
+                step = indent.removeprefix(indentation(module, node.start))
+                lines = [directive.partition("(")[0] + "(", f"{step}shape_invariants=["]
+                lines += [*(f"{step * 2}{pair}," for pair in each), f"{step}]", ")"]
+                directive = f"\n{indent}".join(lines)
             return [edits.insert(module, line_end(module, node.header_end) + 1, f"{indent}{directive}\n")]
         return [edits.insert_before(module, first, directive)]
     given = given_options.argument(3, "shape_invariants")

@@ -179,7 +179,7 @@ def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: l
         evidence=[context],
         is_certain=is_certain or call.name in ("builtins.int", "builtins.float"),
         may_work=not is_certain,
-        rests_on_guess=not context.is_certain,
+        rests_on_guess=not context.is_certain or (call.method == "numpy" and not is_certain),
         fix=_for_eager_runs(call, fix),
         advice=_BY_HAND,
         link=link,

@@ -19,6 +19,8 @@ RATE = "(rate)"
 """What the function of a LearningRateScheduler returns."""
 KERAS_VARIABLE = ("Keras variable",)
 """The mark of a variable that Keras made, which in Keras 3 is no `tf.Variable`."""
+WEIGHT_HOOKS = ("regularizer", "constraint")
+"""How the arguments end whose functions run in each training step."""
 _END_MASKS = ("Conv", "Pool", "Flatten", "Reshape")
 
 

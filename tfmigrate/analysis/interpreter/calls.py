@@ -146,7 +146,9 @@ def _calls_later(call: Call) -> bool:
     """Whether a library's model keeps the functions that it was given, to follow them when they run."""
     made = call.result
     is_lambda = type(made) is Instance and keras_state.FUNCTION in made.store
-    return is_lambda or type(made) in (Traced, Partial) or call.method in ("compile", "append")
+    given = [it.keyword or "" for it in call.arguments if is_project_code(it.value)]
+    are_hooks = bool(given) and all(keyword.endswith(keras_state.WEIGHT_HOOKS) for keyword in given)
+    return is_lambda or are_hooks or type(made) in (Traced, Partial) or call.method in ("compile", "append")
 
 
 def _are_backends(callees: Sequence[Value]) -> bool:

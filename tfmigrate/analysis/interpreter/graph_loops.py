@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -208,6 +207,7 @@ def note_overwrite(frame: Frame, node: nodes.Node, container: Instance | Items |
     replaced = {tensor for tensor in tensors_in(old) if tensor.kind is not Kind.VARIABLE}.difference(tensors_in(new))
     is_carried = any(replaced.intersection(tensors_in(state.before)) for state in loop.states)
     if container.store.born < loop.began and replaced and not is_carried and any(map(is_symbolic, tensors_in(new))):
-        read = (value for _, value in islice(run.visits.expressions, loop.first_visit, None))
-        if not replaced.isdisjoint(read):
+        read = [value for _, value in run.visits.expressions[loop.first_visit :]]
+        # Under a computed key, any reading of the container counts, other than for this assignment.
+        if read.count(container) > 1 if old is container else not replaced.isdisjoint(read):
             run.facts.add(Overwrite(frame, frame.context, frame.statement, run.entry, node, loop, container))

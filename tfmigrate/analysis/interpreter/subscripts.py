@@ -139,7 +139,9 @@ def write(frame: Frame, node: nodes.Subscript, value: Value) -> None:
     key = indices[0] if len(indices) == 1 and not isinstance(indices[0], Bounds) else UNKNOWN
     for base in bases:
         if run.graph_loops and isinstance(base, Table | Items):
-            graph_loops.note_overwrite(frame, node, base, item_of(frame, node, base, [key]), value)
+            graph_loops.note_overwrite(
+                frame, node, base, item_of(frame, node, base, [key]) if type(key) is Const else base, value
+            )
         if type(base) is Table:
             put(frame, base, key, value)
         elif is_symbolic(base) and strings.is_text(key) and type(node.base) is nodes.Name:

@@ -337,7 +337,7 @@ def trace_hooks(frame: Frame, optimizer: Value | None, context: Context) -> None
     made = optimizer.created if type(optimizer) is Instance else None
     hooks = [(made, made.argument(0, "learning_rate"), Tensor(Kind.SYMBOLIC, None, SCALAR))] if made else []
     for layer in (*frame.run.facts.calls_under("keras.layers."), *frame.run.facts.method_calls("add_weight")):
-        named = [it for it in layer.arguments if (it.keyword or "").endswith(("regularizer", "constraint"))]
+        named = [it for it in layer.arguments if (it.keyword or "").endswith(keras_state.WEIGHT_HOOKS)]
         hooks += [(layer, it, Tensor(Kind.SYMBOLIC)) for it in named if layer.entry is frame.run.entry]
     for owner, hook, tensor in hooks:
         if hook and calls.is_project_code(hook.value) and context.is_graph:
