@@ -16,7 +16,7 @@ from tfmigrate.engine.options import Request
 from tfmigrate.engine.project import Project
 from tfmigrate.knowledge import op_shapes, tables
 
-SAMPLES, SEED = int(__import__("os").environ.get("SS", 4)), int(__import__("os").environ.get("SEED", 0))
+SAMPLES, SEED = 4, 0
 CALLS = [
     line for line in Path(__file__).with_name("shape_calls.txt").read_text().split("\n") if line and line[0] != "#"
 ]
