@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
 from tfmigrate.analysis.domain import nests
 from tfmigrate.analysis.domain.facts import GraphLoop, LoopVariable, Step
+from tfmigrate.analysis.domain.shape_changes import before_broadcasts
 from tfmigrate.analysis.domain.values import ANY_KEY, NONE, Items, Tensor, Value, option, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.edits import TF
@@ -57,8 +59,9 @@ def steps_on(loop: GraphLoop, variable: LoopVariable) -> list[tuple[Step, Tensor
 
 def cause_of(change: Change) -> Step | None:
     """The first statement, in any function, that has a tensor with the new size."""
-    after = change.variable.after.shape
-    sizes = [after.dim_like(change.variable.before.shape, axis) for axis in change.axes]
+    before = change.variable.before.shape
+    after = before_broadcasts(before, change.variable.after.shape)
+    sizes = [after.dim_like(before, axis) for axis in change.axes]
     holding = [(step, tensor.shape) for step in change.loop.steps for tensor in tensors_in(step.value)]
     same_shape = (step for step, shape in holding if shape == after)
     same_size = (step for step, shape in holding if any(dim is size for dim in shape.dims for size in sizes))
@@ -101,35 +104,33 @@ def _name_for_shape(place: GraphLoop | Step, written: str) -> str:
 
 def _restore_where_made(change: Change, repair: Repair) -> list[Edit] | None:
     """Around the expression that gives the new value, in a function that can name the old one."""
-    loop, variable = change.loop, change.variable
-    visited = {node for node, value in loop.frame.run.visits_of_all_entries() if value is variable.after}
-    for step in (it for it in loop.steps if variable.after in tensors_in(it.value)):
-        function = step.frame.function
+    loop, after = change.loop, change.variable.after
+    visited = {node for node, value in loop.frame.run.visits_of_all_entries() if value is after}
+    for step in (it for it in loop.steps if after in tensors_in(it.value)):
+        function, way = step.frame.function, next(_ways_to_old_value(change, step), None)
         made = min(visited.intersection(nodes.walk(step.statement)), key=lambda it: it.end, default=None)
-        roots = {variable.state.name: variable.state.before} if step.frame is loop.frame else step.frame.arguments
-        ways = [
-            (root, leaf_text(root, nest, path))
-            for root, nest in (roots or {}).items()
-            for path, leaf in [
-                *nests.walk(nest),
-                *nests.walk(variable.state.before if nest is variable.state.entered else NONE),
-            ]
-            if leaf is variable.before and ANY_KEY not in path
-        ]
-        if not ways or not function or made is None or made is step.node:
+        if not way or not function or made is None or made is step.node:
             continue
-        (root, written), scope = ways[0], loop.node if step.frame is loop.frame else function.node
+        (root, written), saved = way, []
         op, shape = _restoring(repair, written)
-        saved = []
-        if any(
-            it.frame is step.frame and it.statement.end <= made.start and step.module.index.uses(root, it.node)
-            for it in loop.steps
-        ):
+        earlier = (it for it in loop.steps if it.frame is step.frame and it.statement.end <= made.start)
+        if any(step.module.index.uses(root, it.node) for it in earlier):  # by now it may name another value
             kept = _name_for_shape(step, written)
-            first = scope if type(scope) is nodes.Loop else _first_statement(function.node)
+            is_in_loop_text = step.frame is loop.frame and type(loop.node) is nodes.Loop
+            first = loop.node if is_in_loop_text else _first_statement(function.node)
             saved, shape = [edits.insert_before(step.module, first, f"{kept} = {shape}")], kept
         return [*saved, *edits.surround(step.module, made, f"{op}(", f", {shape})")]
     return None
+
+
+def _ways_to_old_value(change: Change, step: Step) -> Iterator[tuple[str, str]]:
+    """A name that the step's function has when the round begins, and the text that reads the variable from it."""
+    state = change.variable.state
+    roots = {state.name: state.before} if step.frame is change.loop.frame else step.frame.arguments
+    for root, nest in (roots or {}).items():
+        for path, leaf in [*nests.walk(nest), *nests.walk(state.before if nest is state.entered else NONE)]:
+            if leaf is change.variable.before and ANY_KEY not in path:
+                yield root, leaf_text(root, nest, path)
 
 
 def _first_statement(function: nodes.Function) -> nodes.Node:

@@ -45,7 +45,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import Fact, Facts, GraphLoop, LoopVariable, changed_axes
+from tfmigrate.analysis.domain.facts import Fact, Facts, GraphLoop, LoopVariable, StaticRead
+from tfmigrate.analysis.domain.shape_changes import changed_axes, grown_axes
 from tfmigrate.analysis.domain.shapes import Dim, alternatives
 from tfmigrate.fixes.fix import ANY_VALUE, SAME_FAULT, Edit, Fix, Generality
 from tfmigrate.lint.findings import Finding, finding
@@ -79,7 +80,7 @@ _Planned = tuple[Change, Repair | None, list[Edit] | None]
 def check(facts: Facts) -> Iterator[Finding]:
     by_site: defaultdict[tuple[object, object], list[tuple[Fact, _Planned]]] = defaultdict(list)
     for loop in facts.of(GraphLoop):
-        for planned in _plan(loop, [change for it in loop.variables if (change := _change(facts, loop, it))]):
+        for planned in _plan(loop, [change for it in loop.variables if (change := _change(loop, it))]):
             for site in _sites(planned[0]):
                 by_site[site.frame, site.node].append((site, planned))
     for found in by_site.values():  # one entry for each variable that the statement changes, in each enclosing loop
@@ -102,13 +103,19 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _plan(loop: GraphLoop, changes: list[Change]) -> list[_Planned]:
-    planned: list[_Planned] = []
-    for change in changes:
-        restored = ((it, restore(change, it)) for it in change.repairs if it != "relax")
-        fallback = ("relax" if "relax" in change.repairs else None, None)
-        planned.append((change, *next((it for it in restored if it[1]), fallback)))  # type: ignore[arg-type]
+    planned = list(map(_best_repair, changes))
     invariants = relax(loop, [change for change, repair, _ in planned if repair == "relax"])
     return [(change, repair, invariants if repair == "relax" else edits) for change, repair, edits in planned]
+
+
+def _best_repair(change: Change) -> _Planned:
+    """Invariants get their edits later, for the whole loop."""
+    for repair in change.repairs:
+        if repair == "relax":
+            return change, repair, None
+        if edits := restore(change, repair):
+            return change, repair, edits
+    return change, None, None
 
 
 def _fix(planned: list[_Planned]) -> Fix | None:
@@ -147,54 +154,64 @@ def _edits_shared_code(change: Change, repair: Repair | None, edits: list[Edit] 
     )
 
 
-def _change(facts: Facts, loop: GraphLoop, variable: LoopVariable) -> Change | None:
+def _change(loop: GraphLoop, variable: LoopVariable) -> Change | None:
     before, after = variable.before.shape, variable.after.shape
-    name = leaf_text(variable.state.name, variable.state.before, variable.path)
     if variable.before.layout != "dense" or variable.after.layout != "dense" or loop.relaxes_shapes:
         return None
     if (gained := before.axes_gained_by(after)) and not before.is_rankless:
-        message = f"{name} {'gains' if gained > 0 else 'loses'} an axis in each round of a graph loop"
+        message = f"{_name(variable)} {'gains' if gained > 0 else 'loses'} an axis in each round of a graph loop"
         is_declared = variable.invariant is not None and before.rank is None
         advice = "give it the rank that it had before the loop"
         return None if is_declared else Change(loop, variable, [], (), message, True, advice)
-    axes = changed_axes(before, after)
-    differences = [
-        dim.size - before.dim(axis).size for axis in axes for dim in alternatives(after.dim_like(before, axis))
-    ]
-    may_start_empty = any(dim.value == 0 for axis in axes for dim in alternatives(before.dim(axis)))
-    really_changes = may_start_empty or any(difference.has_one_sign for difference in differences)
-    is_known = loop.frame.context.is_graph if loop.call else True
-    if (
-        not axes
-        or (variable.invariant and before.rank is None and before.static is False)
-        or not (really_changes or is_known)
-    ):
+    is_free = variable.invariant and before.rank is None and before.static is False
+    axes = [] if is_free else changed_axes(before, after)
+    return _change_of_size(loop, variable, axes) if axes else None
+
+
+def _change_of_size(loop: GraphLoop, variable: LoopVariable, axes: list[int]) -> Change | None:
+    before, after = variable.before.shape, variable.after.shape
+    sizes = [(before.dim(axis), new) for axis in axes for new in alternatives(after.dim_like(before, axis))]
+    may_start_empty = any(dim.value == 0 for old, _ in sizes for dim in alternatives(old))
+    differs = any((new.size - old.size).has_one_sign for old, new in sizes)
+    really_changes = may_start_empty or differs or not set(axes).isdisjoint(grown_axes(before, after))
+    if not really_changes and loop.call and not loop.frame.context.is_graph:  # it is only guessed to be traced
         return None
-    result = variable.result.shape if variable.result else before
-    reads = [
-        read
-        for read in facts.static_reads
-        for axis in [*axes, *[-1] * after.is_rankless]
-        if read.dim == result.dim(axis)
-        or (_is_same(read.dim, before.dim(axis)) and loop.first_call <= read.count <= loop.last_call)
-    ]
+    reads = _static_reads(loop, variable, axes)
     takes_invariants = not loop.context.xla and (loop.call is None or loop.call.name == "tf.while_loop")
     repairs: list[Repair] = []
-    if all(difference.value == 0 for difference in differences):
+    if all(old.size == new.size for old, new in sizes):
         repairs.append("reshape")
     elif not really_changes and (reads or not takes_invariants):
         repairs.append("ensure")
     # Where it is read, the size would become None, and `x[:None]` does not even raise.
     if takes_invariants and not any(read.is_explicit for read in reads):
         repairs.append("relax")
+    is_certain = any(old.static for old, _ in sizes) or (after.is_rankless and before.rank is not None)
     what = "changes size" if really_changes else "loses its static size"
-    is_certain = any(before.dim(axis).static for axis in axes) or (after.is_rankless and before.rank is not None)
-    message = f"{name} {what} along axis {', '.join(map(str, axes))} in a graph loop"
-    message += ", which its invariant does not allow" * bool(variable.invariant) + ", unless it had none" * (
-        not is_certain
-    )
+    message = f"{_name(variable)} {what} along axis {', '.join(map(str, axes))} in a graph loop"
+    if variable.invariant:
+        message += ", which its invariant does not allow"
+    if not is_certain:
+        message += ", unless it had none"
     advice = "allocate the full size before the loop, or collect the parts in a tf.TensorArray"
     return Change(loop, variable, axes, tuple(repairs), message, is_certain, advice)
+
+
+def _name(variable: LoopVariable) -> str:
+    return leaf_text(variable.state.name, variable.state.before, variable.path)
+
+
+def _static_reads(loop: GraphLoop, variable: LoopVariable, axes: list[int]) -> list[StaticRead]:
+    """Where code in the loop or after it asks for one of these static sizes."""
+    before = variable.before.shape
+    result = variable.result.shape if variable.result else before
+    return [
+        read
+        for read in loop.frame.run.facts.static_reads
+        for axis in [*axes, *[-1] * variable.after.shape.is_rankless]
+        if read.dim == result.dim(axis)
+        or (_is_same(read.dim, before.dim(axis)) and loop.first_call <= read.count <= loop.last_call)
+    ]
 
 
 def _is_same(left: Dim, right: Dim) -> bool:

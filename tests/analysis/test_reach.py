@@ -98,3 +98,17 @@ def test_a_fix_that_is_wrong_for_another_caller_is_withheld(tmp_path):
     assert [it.fix for it in check(project(tmp_path, files)).diagnostics] == ["safe"]
     project(tmp_path, {"single.py": HEADER + "import read\nread.texts(tf.data.Dataset.list_files('*'))\n"})
     assert [it.fix for it in check(tmp_path).diagnostics] == [None]
+
+
+@pytest.mark.parametrize(
+    ("item", "expected"),
+    [
+        ("tfp.distributions.Categorical(logits=x).sample()", ["main.py:4 TFM201 error"]),
+        ("tfp.distributions.JointDistributionNamed(x).sample()", []),
+        ("tf.cond(x, lambda: tf.ones([2]), lambda: x)", ["main.py:4 TFM201 error"]),
+        ("tf.cond(x, lambda: x, lambda: x)", []),
+    ],
+)
+def test_results_that_are_one_tensor(tmp_path, item, expected):
+    code = f"import tensorflow as tf\nimport tensorflow_probability as tfp\ndef f(x):\n    tf.constant([{item}])\n"
+    assert places(check(project(tmp_path, {"main.py": code}))) == expected

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from msgspec import Struct, field
 
-from tfmigrate.analysis.domain.shapes import Dim, Shape, alternatives
+from tfmigrate.analysis.domain.shapes import Dim
 from tfmigrate.analysis.domain.values import UNKNOWN, Class, Function, Instance, Method, Role, Symbol, Tensor, Value
 from tfmigrate.syntax import nodes
 
@@ -301,28 +301,3 @@ class Facts:
                 receiver = call.receiver
                 if not on or (type(receiver) is Instance and receiver.role in on):
                     yield call
-
-
-def changed_axes(before: Shape, after: Shape) -> list[int]:
-    """The axes whose static size a loop's body changes or loses."""
-    if after.is_rankless or before.is_rankless:
-        return [] if before.is_rankless else list(range(before.rank or 1))
-    axes = before.axes_shared_with(after)
-    if axes is None and not before.axes_gained_by(after):  # another rank would fail as well
-        last = [(before.rank or 0) - 1] if after.tail and after.tail.last else []
-        axes = [*range(min(len(after.dims), before.rank or len(after.dims))), *last]
-
-    def differs(old: Dim, new: Dim) -> bool:
-        return old.static is not False and (new.static is False or (new.size - old.size).has_one_sign)
-
-    def is_changed(old: Dim, new: Dim) -> bool:
-        starts = alternatives(old)
-        # An axis that may start empty is there to grow.
-        telling = [it for it in starts if it.value == 0] or starts
-        return new != old and new not in starts and (differs(old, new) or all(differs(it, new) for it in telling))
-
-    return [
-        axis
-        for axis in dict.fromkeys(axes or ())
-        if any(is_changed(before.dim(axis), new) for new in alternatives(after.dim_like(before, axis)))
-    ]

@@ -22,10 +22,13 @@ class Size(Struct, frozen=True):
         return None if self.terms else self.constant
 
     @property
+    def is_positive(self) -> bool:
+        """Whether every part is, given that sizes are."""
+        return min([factor for _, factor in self.terms] + [self.constant] * bool(self.constant), default=0) > 0
+
+    @property
     def has_one_sign(self) -> bool:
-        """Whether the parts cannot cancel, given that sizes are positive."""
-        factors = [factor for _, factor in self.terms] + [self.constant] * bool(self.constant)
-        return bool(factors) and (min(factors) > 0 or max(factors) < 0)
+        return self.is_positive or self.scaled(-1).is_positive
 
     def __add__(self, other: Size) -> Size:
         factors = dict(self.terms)
@@ -168,7 +171,7 @@ class Shape(Struct, frozen=True):
             if axis == -1 and (removed, len(inserted)) == (0, 1) and not tail.rankless:
                 return Shape(dims, Tail(object(), 0, self.static or None, inserted[0]))
             return Shape.rankless() if tail.rankless else Shape.unknown(self.static or None)
-        elif axis > _HIGHEST_RANK:
+        elif axis > HIGHEST_RANK:
             return Shape.unknown()
         elif (missing := axis + removed - len(dims)) > 0:
             dims = tuple([self.dim(index) for index in range(axis + removed)])
@@ -215,7 +218,7 @@ class Shape(Struct, frozen=True):
 
 
 SCALAR = Shape(())
-_HIGHEST_RANK = 16
+HIGHEST_RANK = 16
 
 
 class OneShapeOf(Struct, eq=False):
@@ -248,6 +251,18 @@ def merge_shapes(left: Shape, right: Shape) -> Shape:
     return merged
 
 
+class Broadcast(Struct, eq=False):
+    """Stands for the axes of two operands that cannot be compared. The result is no smaller than either."""
+
+    operands: tuple[Shape, Shape]
+
+
+class Larger(Struct, eq=False):
+    """The same for one axis."""
+
+    operands: tuple[Size, Size]
+
+
 def broadcast(left: Shape, right: Shape) -> Shape:
     if right.rank == 0 or left == right:
         return left
@@ -256,7 +271,7 @@ def broadcast(left: Shape, right: Shape) -> Shape:
     if left.is_rankless or right.is_rankless:
         return Shape.rankless()
     if left.tail or right.tail:
-        return Shape.unknown(left.static and right.static or None)
+        return Shape.unknown(left.static and right.static or None, Broadcast((left, right)))
     if len(left.dims) < len(right.dims):
         left, right = right, left
     extra = len(left.dims) - len(right.dims)
@@ -279,4 +294,4 @@ def _broadcast_dim(left: Dim, right: Dim) -> Dim:
         return right
     if left.value is not None:
         return left
-    return Dim.unknown(left.static if left.static == right.static else None)
+    return Dim(Size.unknown(Larger((left.size, right.size))), left.static if left.static == right.static else None)

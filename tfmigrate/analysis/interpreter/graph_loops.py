@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import nests, tensors
 from tfmigrate.analysis.domain.branching import NOTHING, Outcome, attempt, merge
-from tfmigrate.analysis.domain.facts import Call, GraphLoop, LoopState, LoopVariable, Overwrite, Step, changed_axes
+from tfmigrate.analysis.domain.facts import Call, GraphLoop, LoopState, LoopVariable, Overwrite, Step
 from tfmigrate.analysis.domain.lattice import join
+from tfmigrate.analysis.domain.shape_changes import changed_axes
 from tfmigrate.analysis.domain.shapes import Dim, Shape, alternative_shapes
 from tfmigrate.analysis.domain.state import Context, Frame
 from tfmigrate.analysis.domain.values import (

@@ -24,7 +24,7 @@ from tfmigrate.analysis.interpreter import classes, expressions
 from tfmigrate.syntax import nodes
 
 _NAMES_KERAS = frozenset({"keras", "tf_keras", "tensorflow_addons", "layers"})
-_TELLING = re.compile(r"KerasTensor|Dataset|Model|Sequential|Layer|Optimizer|Metric|Tensor$")
+_TELLING = re.compile(r"KerasTensor|Dataset|Model|Sequential|Layer|Optimizer|Metric|Tensor$|^Variable$")
 
 
 def declared(frame: Frame, function: Function, parameter: nodes.Parameter) -> Value | None:
@@ -41,8 +41,15 @@ def declared(frame: Frame, function: Function, parameter: nodes.Parameter) -> Va
             re.fullmatch(r"[\w.]+", quoted if type(annotation) is nodes.Literal else nodes.dotted(annotation))
         )
         return Tensor(Kind.KERAS, trail=trail, is_likely=not is_exact, may_be_nest=not is_exact)
-    if type(annotation) is nodes.Subscript and index.name_of(annotation.base) == "Optional":
-        annotation = annotation.indices[0]
+    return _value_of(frame, function, annotation)
+
+
+def _value_of(frame: Frame, function: Function, annotation: nodes.Expression) -> Value | None:
+    if type(annotation) is nodes.Subscript:
+        generic = function.module.index.name_of(annotation.base)
+        is_listed = generic in ("Sequence", "List", "list")
+        inner = _value_of(frame, function, annotation.indices[0]) if is_listed or generic == "Optional" else None
+        return frame.run.items("list", None, inner) if inner and is_listed else inner
     if type(annotation) not in (nodes.Name, nodes.Attribute):
         return None
     # Guarded, because an annotation need never be evaluated.
@@ -54,6 +61,8 @@ def declared(frame: Frame, function: Function, parameter: nodes.Parameter) -> Va
         return None
     if named.name == "tf.data.Dataset":
         return Dataset(UNKNOWN)
+    if named.name == "tf.Variable":
+        return Tensor(Kind.VARIABLE, is_likely=True)
     if named.name == "tf.Tensor" and frame.context.is_graph:
         # Such annotations are loose: numbers and nests are passed too.
         return Tensor(Kind.SYMBOLIC, is_likely=True, may_be_nest=True)

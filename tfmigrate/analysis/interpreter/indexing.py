@@ -136,7 +136,7 @@ def _offset(dim: Dim, bound: Value, default: Size) -> Size:
     if is_none(bound):
         return default
     size = tensors.dim_from(bound).size
-    counts_from_end = size.has_one_sign and size.constant + sum(factor for _, factor in size.terms) < 0
+    counts_from_end = size.scaled(-1).is_positive
     return dim.size + size if counts_from_end else size
 
 

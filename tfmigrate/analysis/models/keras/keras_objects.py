@@ -48,6 +48,8 @@ from tfmigrate.analysis.models.keras import keras_calls
 from tfmigrate.syntax import nodes
 
 _GRAPH_ENDS = ("input", "output", "inputs", "outputs")
+# What subclasses call of a layer that Keras builds.
+_SUBLAYERS = {"keras.layers.MultiHeadAttention": ("_query_dense", "_key_dense", "_value_dense", "_output_dense")}
 _WEIGHTS = ("kernel", "bias", "embeddings", "gamma", "beta", "moving_mean", "moving_variance")
 _WEIGHT_LISTS = ("weights", "trainable_weights", "non_trainable_weights", "variables", "trainable_variables")
 _MODEL_METHODS = ("fit", "fit_generator", "evaluate_generator", "predict_generator", "save_weights", "load_weights")
@@ -197,6 +199,8 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
         return run.items("list", None, _keras_variable())
     if instance.role == "layer" and name in _WEIGHTS and instance.cls is None:
         return _keras_variable()
+    if instance.library and name in _SUBLAYERS.get(instance.library.name, ()):
+        return _like(frame, instance, "keras.layers.Layer", "layer")
     if instance.role == "callback" and name == "model":
         return _like(frame, instance, "keras.Model", "model")
     is_method = type(node) is not nodes.Attribute or node.is_called or name in (*_MODEL_METHODS, "save")

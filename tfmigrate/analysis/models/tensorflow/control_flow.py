@@ -55,7 +55,12 @@ def _branches(frame: Frame, call: Call) -> Value:
     kind = tensors.derived(frame, None).kind
 
     def chosen(leaf: Value) -> Value:
-        return replace(leaf) if type(leaf) is Tensor and leaf.kind is kind else _result(frame, call)
+        if type(leaf) is Tensor and leaf.kind is kind:
+            return replace(leaf)
+        # All branches have one structure, so one that is known speaks for the others.
+        result = _result(frame, call)
+        result.may_be_nest = not any(type(it) is Tensor and not it.may_be_nest for it in results)
+        return result
 
     return map_leaves(frame.run, merged if type(merged) in (Items, Table, Tensor) else UNKNOWN, chosen)
 

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import re
+
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Argument, Call
 from tfmigrate.analysis.domain.lattice import map_leaves
 from tfmigrate.analysis.domain.naming import symbol
 from tfmigrate.analysis.domain.state import EAGER, Frame
-from tfmigrate.analysis.domain.values import UNKNOWN, Dataset, Instance, Table, Tensor, Value, is_none
+from tfmigrate.analysis.domain.values import UNKNOWN, Dataset, Instance, Table, Tensor, Value, is_none, tensors_in
 from tfmigrate.analysis.interpreter import calls, iteration
 from tfmigrate.analysis.models.handlers import handles
 from tfmigrate.analysis.models.tensorflow import op_results
 from tfmigrate.syntax import nodes
+
+# Not those that are made of others, whose samples may be nests.
+_DISTRIBUTION = re.compile(r"tensorflow_probability\.(python\.)?distributions\.(?!Joint|Transformed)\w+")
+_STATISTICS = frozenset("sample log_prob prob entropy mean mode stddev variance cdf kl_divergence".split())
 
 
 def call_method(frame: Frame, call: Call, instance: Instance) -> Value | None:
@@ -33,6 +39,8 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value | None:
         return result
     if cls.startswith("tf.random.") and name in ("normal", "uniform", "truncated_normal"):
         return op_results.describe(frame, call, f"tf.random.{name}", op_results.result_of(frame, call))
+    if _DISTRIBUTION.fullmatch(cls) and name in _STATISTICS and instance.created:
+        return tensors.derived(frame, tensors.dominant(tensors_in(*instance.created.values, *call.values)))
     return None
 
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from functools import cache, partial
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain import building, tensors
 from tfmigrate.analysis.domain.facts import Call
+from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.state import Frame
-from tfmigrate.analysis.domain.values import Kind, Tensor, Value, marks_of, tensors_in
+from tfmigrate.analysis.domain.values import Kind, Tensor, Value, marks_of, options, tensors_in
 from tfmigrate.analysis.models.handlers import MODELS, Model
 from tfmigrate.analysis.models.tensorflow import computing_ops, records, tabled_ops
 from tfmigrate.knowledge import op_shapes, tables
@@ -36,7 +39,16 @@ def describe(frame: Frame, call: Call, name: str, result: Tensor) -> Value:
 
 
 def call_op(frame: Frame, call: Call) -> Value:
-    return describe(frame, call, modelled_as(call.name), result_of(frame, call))
+    name = modelled_as(call.name)
+    return join_all(frame.run, [describe(frame, it, name, result_of(frame, call)) for it in _for_each_layout(call)])
+
+
+def _for_each_layout(call: Call) -> list[Call]:
+    """An operand that is dense for one setting and sparse for another gives a result that is too."""
+    choices = options(call.arguments[0].value) if call.arguments else ()
+    if len({it.layout for it in choices if type(it) is Tensor}) < 2:
+        return [call]
+    return [replace(call, arguments=[replace(call.arguments[0], value=it), *call.arguments[1:]]) for it in choices]
 
 
 def result_of(frame: Frame, call: Call) -> Tensor:
