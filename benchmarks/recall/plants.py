@@ -51,7 +51,7 @@ def download(package: str, work: Path) -> Path:
     folder = work / package.partition("=")[0]
     if not folder.exists():
         command = ["uv", "pip", "install", "-q", "--python", sys.executable, "--no-deps", "--target", folder, package]
-        subprocess.run(command, check=True)
+        subprocess.run([*command, "--link-mode=copy"], check=True)  # or a plant would be written into uv's cache
     return folder
 
 

@@ -112,3 +112,45 @@ def test_a_fix_that_is_wrong_for_another_caller_is_withheld(tmp_path):
 def test_results_that_are_one_tensor(tmp_path, item, expected):
     code = f"import tensorflow as tf\nimport tensorflow_probability as tfp\ndef f(x):\n    tf.constant([{item}])\n"
     assert places(check(project(tmp_path, {"main.py": code}))) == expected
+
+
+@pytest.mark.parametrize(
+    ("bases", "expected"), [("layers.Layer, Sampler", []), ("Sampler, layers.Layer", ["main.py:8 TFM101 error"])]
+)
+def test_a_mixins_call_counts_only_before_the_layer(tmp_path, bases, expected):
+    code = f"""class Sampler:
+    def __call__(self, x):
+        return self.call(x)
+class Both({bases}):
+    def call(self, x):
+        return tf.exp(x)
+Both()(layers.Input((2,)))
+"""
+    assert places(check(project(tmp_path, {"main.py": HEADER + code}))) == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "severity"), [("not tf.is_tensor(seen)", "warning"), ("tf.is_tensor(seen)", "error"), ("seen", "error")]
+)
+def test_a_branch_for_arrays_may_never_be_traced(tmp_path, test, severity):
+    code = f"""import numpy as np
+@tf.function
+def step(seen):
+    reward = tf.ones([2])
+    if {test}:
+        return np.asarray(reward)
+    return np.sum(reward)
+"""
+    found = places(check(project(tmp_path, {"main.py": HEADER + code})))
+    assert found == [f"main.py:8 TFM202 {severity}", "main.py:9 TFM202 error"]
+
+
+@pytest.mark.parametrize(("use", "expected"), [("compute_metrics", False), ("evaluate", True)])
+def test_a_test_that_only_compiles_traces_nothing(tmp_path, use, expected):
+    files = {
+        "scores.py": HEADER + "def score(true, predicted):\n    return predicted.numpy()\n",
+        "test_scores.py": HEADER
+        + "import scores\ndef test_it(x):\n    model = tf.keras.Sequential()\n"
+        + f"    model.compile(metrics=[scores.score])\n    model.{use}(x, x)\n",
+    }
+    assert places(check(project(tmp_path, files))) == ["scores.py:4 TFM202 error"] * expected

@@ -123,7 +123,7 @@ def invoke(
         call.result = classes.new_named_tuple(frame, call, record)
     elif type(callee) is Class:
         call.result = classes.instantiate(frame, call, callee)
-    elif type(callee) is Instance and (method := classes.bound(callee, "__call__")):
+    elif type(callee) is Instance and (method := classes.own_call(callee)):
         return invoke(frame, node, method, arguments, is_open)
     elif type(callee) in (Symbol, Method, Instance):
         run.facts.add_call(call)

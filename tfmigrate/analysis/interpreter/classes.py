@@ -87,6 +87,24 @@ def bound(instance: Instance, name: str) -> Value | None:
     return bind(instance, found) if found else None
 
 
+def own_call(instance: Instance) -> Value | None:
+    """The project's `__call__`, unless it is a mixin's and a Keras base is listed before that."""
+    lineage = instance.cls.lineage if instance.cls else ()
+    owner = next((cls for cls in lineage if "__call__" in cls.scope.store), None)
+    is_hidden = owner and owner.library is None and _lists_keras_first(lineage[0], owner)
+    return None if is_hidden else bound(instance, "__call__")
+
+
+def _lists_keras_first(cls: Class, mixin: Class) -> bool:
+    for base in cls.bases:
+        if type(base) is Class and mixin in base.lineage:
+            return _lists_keras_first(base, mixin)
+        if type(library := base.library if type(base) is Class else base) is Symbol:
+            if role_of(library.name) in ("layer", "model"):
+                return True
+    return False
+
+
 def new_instance(frame: Frame, cls: Class, created: Call | None = None) -> Instance:
     return Instance(cls, cls.library, cls.role, frame.run.store(), created)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain.facts import PythonUse, Use
 from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.state import Frame
@@ -39,6 +41,21 @@ def narrow(frame: Frame, node: nodes.Expression, holds: bool) -> None:
     """Drop what the tested variables cannot be, given the test's outcome."""
     for name, value in _narrowed(frame, node, holds):
         frame.run.write(frame.scope.store, name, value)
+
+
+def enter_branch(frame: Frame, node: nodes.Expression, holds: bool) -> None:
+    """A branch for callers that pass arrays is only guessed to be traced, since those may all run eagerly."""
+    narrow(frame, node, holds)
+    if frame.context.is_graph and any(_rules_out_tensors(frame, *it) for it in nodes.implied_by(node, holds)):
+        frame.context = replace(frame.context, is_certain=False)
+
+
+def _rules_out_tensors(frame: Frame, test: nodes.Expression, holds: bool) -> bool:
+    index = frame.module.index
+    name = index.name_of(test.function) if type(test) is nodes.Call else None
+    if name == "isinstance":
+        return ("ndarray" if holds else "Tensor") in index.words(test)
+    return name == "is_tensor" and not holds
 
 
 def evaluate_given(frame: Frame, condition: nodes.Expression, holds: bool, node: nodes.Expression) -> Value:

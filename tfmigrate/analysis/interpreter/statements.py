@@ -136,11 +136,13 @@ def _if(frame: Frame, node: nodes.If) -> Exit | None:
     context = frame.context
 
     def run_branch(test: nodes.Expression | None, body: Sequence[nodes.Statement]) -> Exit | None:
+        outer = frame.context
         for earlier in failed[-_MOST_REMEMBERED_TESTS:]:
-            conditions.narrow(frame, earlier, False)
+            conditions.enter_branch(frame, earlier, False)
         if test:
-            conditions.narrow(frame, test, True)
-        return execute(frame, body)
+            conditions.enter_branch(frame, test, True)
+        ending, frame.context = execute(frame, body), outer
+        return ending
 
     last = node.orelse
     for branch in node.branches:

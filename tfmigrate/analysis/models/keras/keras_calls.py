@@ -312,6 +312,8 @@ def compile_model(frame: Frame, call: Call, model: Instance | None) -> Value:
 
 
 def _trace_losses(frame: Frame, call: Call, model: Instance | None, run_eagerly: Value | None) -> None:
+    if frame.run.root.is_test and frame.run.root.index.words().isdisjoint(STEPS):
+        return  # nobody else will train a test's model
     is_eager = _runs_eagerly(frame, model, run_eagerly)
     trail = frame.trail(call.node, "Keras traces it as a loss or metric")
     # A model with steps of its own decides what its loss is given, and whether it is called at all.
