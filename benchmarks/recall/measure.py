@@ -2,7 +2,7 @@
 
     uv run python benchmarks/recall/measure.py
 
-It takes about half an hour. docs/accuracy.md has the method and the figures.
+It takes about twenty minutes. docs/accuracy.md has the method and the figures.
 """
 
 from __future__ import annotations

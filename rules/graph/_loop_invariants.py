@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Hashable, Sequence
 
 from tfmigrate.analysis.domain import nests, tensors
@@ -28,7 +29,7 @@ from tfmigrate.syntax import nodes
 
 from ._loop_repairs import Change, key_text, leaf_text
 
-_LONGEST_LINE = 130
+_LONGEST_LIST = 110
 """Placeholders are longer than the names that replace them."""
 _Changes = dict[nests.Path, Change]
 
@@ -54,27 +55,36 @@ def _add_options(loop: GraphLoop, changes: Sequence[Change]) -> list[Edit] | Non
     }
     if None in shapes.values():
         return None
-    each = [f"({name}, {shape})" for name, shape in shapes.items()]
-    pairs = ", ".join(each)
+    pairs = [f"({name}, {shape})" for name, shape in shapes.items()]
+    argument = _bracketed("shape_invariants=[", pairs, "]")
     if given_options is None:
-        directive = f"{TF}.autograph.experimental.set_loop_options(shape_invariants=[{pairs}])"
         first = node.body[0]
+        directive = _bracketed(f"{TF}.autograph.experimental.set_loop_options(", [argument], ")")
+        directive = _indented_like(module, first, directive)
         if starts_line(module, first.start):  # above any comment on the first statement
-            indent = indentation(module, first.start)
-            if len(indent + directive) > _LONGEST_LINE:
-                step = indent.removeprefix(indentation(module, node.start))
-                lines = [directive.partition("(")[0] + "(", f"{step}shape_invariants=["]
-                lines += [*(f"{step * 2}{pair}," for pair in each), f"{step}]", ")"]
-                directive = f"\n{indent}".join(lines)
-            return [edits.insert(module, line_end(module, node.header_end) + 1, f"{indent}{directive}\n")]
+            line = f"{indentation(module, first.start)}{directive}\n"
+            return [edits.insert(module, line_end(module, node.header_end) + 1, line)]
         return [edits.insert_before(module, first, directive)]
-    given = given_options.argument(3, "shape_invariants")
-    if given_options.syntax and given is None:
-        return [edits.add_argument(module, given_options.syntax, f"shape_invariants=[{pairs}]")]
+    given, syntax = given_options.argument(3, "shape_invariants"), given_options.syntax
+    if syntax and given is None:
+        return [edits.add_argument(module, syntax, _indented_like(module, (syntax, *syntax.arguments)[-1], argument))]
     listed = given.node.value if given and given.node else None
     if type(listed) is nodes.Display and listed.kind == "list":
-        return [edits.insert(module, listed.start + 1, pairs + ", " * bool(listed.items))]
+        added = _indented_like(module, listed, ", ".join(pairs))
+        return [edits.insert(module, listed.start + 1, added + ", " * bool(listed.items))]
     return None
+
+
+def _bracketed(opening: str, parts: Sequence[str], closing: str) -> str:
+    """On one line if they fit, or else each on its own."""
+    line = opening + ", ".join(parts) + closing
+    if len(line) <= _LONGEST_LIST and "\n" not in line:
+        return line
+    return f"{opening}\n" + "".join(textwrap.indent(f"{part},\n", "    ") for part in parts) + closing
+
+
+def _indented_like(module: Module, neighbour: nodes.Node, text: str) -> str:
+    return text.replace("\n", "\n" + indentation(module, neighbour.start))
 
 
 def _add_argument(call: Call, changes: Sequence[Change]) -> list[Edit] | None:
@@ -83,9 +93,12 @@ def _add_argument(call: Call, changes: Sequence[Change]) -> list[Edit] | None:
         return None
     by_path = {change.variable.path: change for change in changes}
     text = _Writer(call.module).write(given.node.value, None, changes[0].variable.state.start, by_path)
-    if text and existing and existing.node:
-        return [edits.replace(call.module, existing.node.value, text)]
-    return [edits.add_argument(call.module, call.syntax, f"shape_invariants={text}")] if text else None
+    if text is None:
+        return None
+    if existing and existing.node:
+        return [edits.replace(call.module, existing.node.value, _indented_like(call.module, existing.node, text))]
+    text = _indented_like(call.module, call.syntax.arguments[-1], text)
+    return [edits.add_argument(call.module, call.syntax, f"shape_invariants={text}")]
 
 
 class _Writer:
@@ -156,14 +169,16 @@ class _Writer:
         self, node: nodes.Node | None, text: str | None, value: Value, shapes: dict[Hashable, str | None]
     ) -> str | None:
         if type(value) is not Items:
-            return f"{{{', '.join(f'{key_text(key)}: {shape}' for key, shape in shapes.items())}}}"
+            return _bracketed("{", [f"{key_text(key)}: {shape}" for key, shape in shapes.items()], "}")
         if value.record:
-            fields = ", ".join(f"{name}={shape}" for name, shape in zip(value.fields, shapes.values(), strict=True))
+            fields = [f"{name}={shape}" for name, shape in zip(value.fields, shapes.values(), strict=True)]
             if type(node) is nodes.Call and _written_parts(node, value):
-                return f"{source(self.module, node.function)}({fields})"
-            return text and f"{text}._replace({fields})"
-        joined = ", ".join(map(str, shapes.values()))
-        return f"[{joined}]" if value.kind == "list" else f"({joined}{',' * (len(shapes) == 1)})"
+                return _bracketed(f"{source(self.module, node.function)}(", fields, ")")
+            return text and _bracketed(f"{text}._replace(", fields, ")")
+        parts = list(map(str, shapes.values()))
+        if value.kind == "list":
+            return _bracketed("[", parts, "]")
+        return f"({parts[0]},)" if len(parts) == 1 else _bracketed("(", parts, ")")
 
 
 def _is_plain(value: Value) -> bool:

@@ -8,7 +8,8 @@ because TensorFlow no longer knows the size.
 Where the bounds prove that the size is unchanged, the fix restores it with a reshape. Otherwise it declares or loosens
 a shape invariant, for only the tensors and axes that change, in every enclosing loop. If nothing is proven but later
 code needs the static size, it adds `tf.ensure_shape`, which raises if the size did change. A change of rank has no fix,
-and nor has growth under XLA or in a loop that takes no invariants.
+and nor has growth under XLA or in a loop that takes no invariants. A tensor that grows in code which is not read keeps
+its strict invariant, and TensorFlow then names it.
 
 ## Example
 
@@ -34,7 +35,9 @@ import tensorflow as tf
 def squares(count):
     found = tf.zeros([0], tf.int32)
     for i in tf.range(count):
-        tf.autograph.experimental.set_loop_options(shape_invariants=[(found, tf.TensorShape([None]))])
+        tf.autograph.experimental.set_loop_options(
+            shape_invariants=[(found, tf.TensorShape([None]))],
+        )
         found = tf.concat([found, [i * i]], axis=0)
     return found
 ```
