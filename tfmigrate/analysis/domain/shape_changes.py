@@ -44,8 +44,11 @@ def changed_axes(before: Shape, after: Shape) -> list[int]:
 def grown_axes(before: Shape, after: Shape) -> list[int]:
     """The axes that are larger afterwards, whatever was broadcast with them. The rank is taken to be kept."""
     axes = range(before.rank) if before.rank is not None else range(-1, HIGHEST_RANK)
-    gains = {axis: [it - before.dim(axis).size for it in _lower_bounds(after, before, axis)] for axis in axes}
-    return [axis for axis in axes if any(gain.is_positive for gain in gains[axis])]
+    return [
+        axis
+        for axis in axes
+        if any((least - before.dim(axis).size).is_positive for least in _lower_bounds(after, before, axis))
+    ]
 
 
 def before_broadcasts(before: Shape, after: Shape) -> Shape:

@@ -99,9 +99,9 @@ def _lists_keras_first(cls: Class, mixin: Class) -> bool:
     for base in cls.bases:
         if type(base) is Class and mixin in base.lineage:
             return _lists_keras_first(base, mixin)
-        if type(library := base.library if type(base) is Class else base) is Symbol:
-            if role_of(library.name) in ("layer", "model"):
-                return True
+        role = base.role if type(base) is Class else role_of(base.name) if type(base) is Symbol else None
+        if role in ("layer", "model"):
+            return True
     return False
 
 

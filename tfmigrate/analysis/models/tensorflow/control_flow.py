@@ -53,14 +53,13 @@ def _branches(frame: Frame, call: Call) -> Value:
     results = [calls.call_back(frame, call.node, body, [], context) for body in bodies]
     merged = join_all(frame.run, results)
     kind = tensors.derived(frame, None).kind
+    # All branches have one structure, so one that is known speaks for the others.
+    is_one_tensor = any(type(it) is Tensor and not it.may_be_nest for it in results)
 
     def chosen(leaf: Value) -> Value:
         if type(leaf) is Tensor and leaf.kind is kind:
             return replace(leaf)
-        # All branches have one structure, so one that is known speaks for the others.
-        result = _result(frame, call)
-        result.may_be_nest = not any(type(it) is Tensor and not it.may_be_nest for it in results)
-        return result
+        return op_results.result_of(frame, call) if is_one_tensor else _result(frame, call)
 
     return map_leaves(frame.run, merged if type(merged) in (Items, Table, Tensor) else UNKNOWN, chosen)
 
