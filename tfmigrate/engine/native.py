@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tfmigrate.engine.records import Keras3Use, Unit
+from tfmigrate.knowledge import tables
 from tfmigrate.source.layout import Layout
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
 
-KERAS3_ONLY = frozenset({"ops", "random", "tree", "KerasTensor", "Operation"})
+KERAS3_ONLY = tables.keras_public().changes.added - {"legacy", "version", "wrappers"}
+"""Keras's top-level names that no release of Keras 2 had."""
 
 
 def keras3_use(index: Index) -> Keras3Use:
@@ -17,7 +19,7 @@ def keras3_use(index: Index) -> Keras3Use:
     if KERAS3_ONLY.isdisjoint(index.words()):
         return Keras3Use.NONE
     found = Keras3Use.NONE
-    for node in (*index.of(nodes.Import), *index.of(nodes.Attribute)):
+    for node in (*index.of(nodes.Import), *(it for it in index.of(nodes.Attribute) if it.name in KERAS3_ONLY)):
         paths = map(node.bound_path, node.names) if type(node) is nodes.Import else [index.path_of(node)]
         names = [path.removeprefix("tensorflow.").split(".") for path in paths]
         if any(parts[0] == "keras" and KERAS3_ONLY.intersection(parts[1:2]) for parts in names):

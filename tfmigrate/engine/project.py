@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -24,6 +25,7 @@ from tfmigrate.engine.safety import Judge
 from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
 from tfmigrate.fixes.copies import copy_at
 from tfmigrate.fixes.homes import Homes
+from tfmigrate.knowledge import tables
 from tfmigrate.lint.findings import Finding, Step
 from tfmigrate.lint.registry import all_rules
 from tfmigrate.lint.results import CheckResult
@@ -37,6 +39,13 @@ _SELECTS_KERAS2 = re.compile(r"""TF_USE_LEGACY_KERAS["'][\s)]*(?:\]\s*=|,|:)[\s(
 _MOST_KEY_ROUNDS = 2  # A key is published only for a proven tensor, and a published key gives only likely ones.
 _MOST_STORED_UNITS = 6
 _CODE_WORTH_A_PROCESS = 150_000
+
+
+def _may_need_numpy1(code: str) -> bool:
+    """A file that uses only NumPy is worth reading if it has one of these words, as other than a built-in's name."""
+    removals = tables.numpy_removals()
+    names = removals.names | removals.methods
+    return bool(re.search(rf"\.({'|'.join(names)})\b|\b({'|'.join(names - vars(builtins).keys())})\b", code))
 
 
 class Project:
@@ -163,7 +172,7 @@ class Project:
         survey = self._index.surveys.get(path)
         if survey is None or survey.digest != content:
             code = without_prose(code)
-            is_relevant = "tensorflow" in code or "keras" in code
+            is_relevant = "tensorflow" in code or "keras" in code or ("numpy" in code and _may_need_numpy1(code))
             may_need_keras3 = "keras" in code and any(name in code for name in KERAS3_ONLY)
             survey = Survey(
                 content, scan_imports(code), is_relevant, may_need_keras3, bool(_SELECTS_KERAS2.search(code))

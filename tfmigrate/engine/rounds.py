@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
 from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.base.recursion import deeply
 from tfmigrate.engine import workers
@@ -66,7 +67,7 @@ class _Fixer:
         for path in project.targets.intersection(map(str, project.support_modules)):
             self.copies.keep(Path(path))
         for path in sorted(project.targets & project.sources.keys()):
-            if inline.MAKER in project.sources[path].code:
+            if SUPPORT_MAKER in project.sources[path].code:
                 module = deeply(partial(project.library.module, path))
                 cells = list(inline.cells_of(module)) if module else []
                 if any(cell.copy.is_edited for cell in cells):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.naming import is_support_module
 from tfmigrate.analysis.domain.observed import TracedCall
-from tfmigrate.analysis.domain.state import Module, Run, Watch
+from tfmigrate.analysis.domain.state import SUPPORT_LOCATION, Module, Run, Watch
 from tfmigrate.analysis.domain.values import Trail
 from tfmigrate.base.errors import SourceError
 from tfmigrate.engine import workers
@@ -28,7 +28,6 @@ from tfmigrate.source.layout import Layout
 from tfmigrate.syntax import nodes
 
 Keys = Mapping[str, tuple[Step, ...]]
-_SUPPORT = "<support> "
 
 
 class Entry(Struct, frozen=True):
@@ -79,7 +78,7 @@ class Library(Struct):
         return self.layout.locate(importer, dotted)
 
     def locate_support(self, piece: str) -> str | None:
-        return _SUPPORT + piece if has_piece(piece) else None
+        return SUPPORT_LOCATION + piece if has_piece(piece) else None
 
     def imports_wrapper(self, path: str) -> bool:
         """Whether the file holds the wrapper layer or imports support code, if only through other files."""
@@ -89,7 +88,7 @@ class Library(Struct):
         return any(map(is_support_module, names)) or any("class OpLayer(" in self.entries[it].code for it in files)
 
     def module_at(self, location: str) -> Module | None:
-        if location.startswith(_SUPPORT):
+        if location.startswith(SUPPORT_LOCATION):
             return _support_module(location)
         path = self.layout.files.get(location)
         return self.module(path) if path else None
@@ -163,7 +162,7 @@ def _counts(item: Finding | Companion, rule: Rule) -> bool:
 def _support_module(location: str) -> Module:
     from tfmigrate.syntax.parsing import parse
 
-    code = bundle([location.removeprefix(_SUPPORT)])
+    code = bundle([location.removeprefix(SUPPORT_LOCATION)])
     return Module(location, code, parse(code))
 
 

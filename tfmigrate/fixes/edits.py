@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes.fix import Edit, Extent
 from tfmigrate.fixes.text import (
+    ends_line,
     gap_before,
+    has_comment,
     has_own_lines,
     indentation,
     is_one_line,
@@ -20,6 +22,7 @@ from tfmigrate.fixes.text import (
     line_start,
     next_code,
     next_token,
+    owner_of,
     source,
     starts_line,
 )
@@ -204,3 +207,45 @@ def without_trailing_comma(module: Module, call: nodes.Call) -> list[Edit]:
     """For parentheses that are to hold one expression, which a comma would make a tuple."""
     after = next_code(module, call.arguments[-1].end)
     return [Edit(module.path, after, after + 1, "")] if module.code[after] == "," else []
+
+
+def wrap(module: Module, where: Extent, piece: str, *more: str) -> tuple[Edit, Edit]:
+    """Pass an expression through a function of the support code."""
+    return surround(module, where, f"{support(piece)}(", "".join(f", {it}" for it in more) + ")")
+
+
+def list_to_tuple(module: Module, display: nodes.Display) -> tuple[Edit, Edit]:
+    needs_comma = len(display.items) == 1 and "," not in module.code[display.items[0].end : display.end]
+    start, end = display.start, display.end
+    return Edit(module.path, start, start + 1, "("), Edit(module.path, end - 1, end, "," * needs_comma + ")")
+
+
+def as_function(module: Module, member: nodes.Node | None, function: str) -> tuple[Edit, ...]:
+    """`owner.member(x)` as `function(owner, x)`, and a member that is not called as `function(owner)`."""
+    if type(member) is not nodes.Attribute:
+        return ()
+    owner, call = owner_of(module, member), module.index.call_of(member)
+    if type(member.base) is nodes.Call and nodes.dotted(member.base.function) == "super":
+        return ()
+    end = call.opening + 1 if call else member.end
+    if has_comment(module, nodes.Node(owner.end, end)):
+        return ()
+    joint = ")" if not call else "" if not call.arguments else "," if ends_line(module, end) else ", "
+    return surround(module, call or member, f"{function}(", "")[0], replace_between(module, owner.end, end, joint)
+
+
+def decorate(module: Module, function: nodes.Function, piece: str) -> Edit:
+    return insert_before(module, function, f"@{support(piece)}")
+
+
+def begin_with(module: Module, function: nodes.Function, line: str) -> Edit:
+    """Put a statement at the start of a function's body, after its docstring."""
+    first = function.body[0]
+    is_documented = type(first) is nodes.Evaluate and type(first.value) in (nodes.Literal, nodes.Text)
+    return insert_after(module, first, line) if is_documented else insert_before(module, first, line)
+
+
+def add_parameter(module: Module, function: nodes.Function, text: str) -> Edit:
+    """Add one with a default, ahead of any `**`."""
+    named = [it for it in function.parameters if it.kind != "**"]
+    return insert(module, named[-1].end, f",{gap_before(module, named[-1].start)}{text}")

@@ -13,14 +13,16 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
+from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.bundle import Copy, bundle, copy_in
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.syntax import nodes
 
-MAKER = "define_op_layers"
-_DEFINITION = re.compile(rf"^def ({MAKER}\w*)\(\):\n((?:(?: {{4}}.*)?\n)+?) {{4}}return (\w+(?:, \w+)*)$", re.MULTILINE)
+_DEFINITION = re.compile(
+    rf"^def ({SUPPORT_MAKER}\w*)\(\):\n((?:(?: {{4}}.*)?\n)+?) {{4}}return (\w+(?:, \w+)*)$", re.MULTILINE
+)
 
 
 class Cell(Struct, frozen=True):

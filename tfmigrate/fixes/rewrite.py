@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
 from tfmigrate.analysis.domain.state import Library, Module
 from tfmigrate.fixes import edits, inline
 from tfmigrate.fixes.copies import Copies
@@ -74,7 +75,7 @@ class Rewrite:
     def _from_inline(self, piece: str, offset: int) -> str:
         serving = [it for it in self._cells if piece in it.names] or [it for it in self._cells if it.copy.is_renewable]
         cell = next((it for it in serving if self._names.is_in_reach(it.definition, offset)), None)
-        maker = cell.maker if cell else self._names.unused(inline.MAKER)
+        maker = cell.maker if cell else self._names.unused(SUPPORT_MAKER)
         if not cell or not any(self._names.is_in_reach(it, offset) for it in cell.bindings):
             scope = maker, self._names.scope_at(self._names.anchor(offset).statement.start)
             self._unbound[scope] = min(offset, self._unbound.get(scope, offset))

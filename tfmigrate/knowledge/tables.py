@@ -110,6 +110,9 @@ class KerasPublic(Row):
     tf_only: dict[str, Words]
     changes: KerasChanges
 
+    def names_in(self, namespace: str) -> frozenset[str]:
+        return frozenset(name for it in (self.both, self.keras_only, self.tf_only) for name in it.get(namespace, ()))
+
 
 @cache
 def keras_public() -> KerasPublic:
@@ -152,6 +155,7 @@ class AddonEquivalent(Row):
 class KerasSuccessors(Row):
     modules: dict[str, str]
     equivalents: dict[str, str]
+    ports: dict[str, str]
     advice: dict[str, str]
     bundled: Bundled
     addons: dict[str, AddonEquivalent]
@@ -181,6 +185,8 @@ class RemovedArguments(Row):
 
 
 class KerasArguments(Row):
+    ported: dict[str, Words]
+    changed: dict[str, str]
     removed: list[RemovedArguments]
     defaults: dict[str, dict[str, tuple[int, str]]]
     weights: dict[str, str]
@@ -191,3 +197,34 @@ class KerasArguments(Row):
 @cache
 def keras_arguments() -> KerasArguments:
     return load("keras_arguments", KerasArguments)
+
+
+class KerasTraining(Row):
+    scores: Words
+    errors: Words
+    losses: Words
+    index_arguments: dict[str, tuple[int, str]]
+    variable_arguments: dict[str, tuple[int, str]]
+    variable_members: Words
+
+
+@cache
+def keras_training() -> KerasTraining:
+    return load("keras_training", KerasTraining)
+
+
+class NumpyRemovals(Row):
+    ported: Words
+    renamed: Pairs
+    rewritten: dict[str, str]
+    advice: dict[str, str]
+    methods: Words
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.ported.union(self.renamed, self.rewritten, self.advice)
+
+
+@cache
+def numpy_removals() -> NumpyRemovals:
+    return load("numpy_removals", NumpyRemovals)

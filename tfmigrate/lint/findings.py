@@ -60,6 +60,8 @@ class Finding(Struct, frozen=True, array_like=True):
     occasion: Occasion | None
     awaits_companion: bool = False
     """It counts only if some analysis has a companion with its link."""
+    fix_awaits: str = ""
+    """It has a fix only if some analysis has a companion with this link."""
     code: str = ""
 
     @property
@@ -92,6 +94,7 @@ def finding(
     link: str | None = None,
     rests_on_guess: bool | None = None,
     awaits_companion: bool = False,
+    fix_awaits: str = "",
 ) -> Finding:
     """A finding at a fact's node. `advice` says what to do by hand when there is no fix, or it cannot be applied.
 
@@ -125,6 +128,7 @@ def finding(
         Site(edited.module.path, edited.node.start, edited.node.end, edited.statement.start),
         Occasion(id(edited), edited.entry.key if edited.entry else "", fact.context.caught, probes.is_probed(fact)),
         awaits_companion,
+        fix_awaits,
     )
 
 

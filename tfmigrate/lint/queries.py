@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Argument, AttributeRead, Call, ClassDefinition, Fact, Facts
-from tfmigrate.analysis.domain.values import Class, Function, Instance, Role, Tensor, Unknown, Value
+from tfmigrate.analysis.domain.naming import SUPPORT
+from tfmigrate.analysis.domain.values import Class, Function, Instance, Role, Tensor, Unknown, Value, options
 from tfmigrate.fixes.fix import Extent
+from tfmigrate.fixes.text import next_token
 from tfmigrate.syntax import nodes
 
 LAYERS: tuple[Role, ...] = ("layer", "model")
@@ -77,6 +81,22 @@ def method_of(cls: Class | None, name: str) -> Function | None:
     """A method that the project defines for the class."""
     found = next((it.scope.store[name] for it in cls.lineage if name in it.scope.store), None) if cls else None
     return found if type(found) is Function else None
+
+
+def at_definition(fact: Fact, function: Function) -> Fact:
+    """The same run, for a finding at the name of a function in any file."""
+    node = function.node
+    name = next_token(function.module, node.name, node.keyword + len("def")) if node.name else node
+    return Fact(replace(fact.frame, module=function.module), fact.context, node, fact.entry, name)
+
+
+def is_decorated(function: Function, piece: str) -> bool:
+    return any(piece in function.module.index.words(it) for it in function.node.decorators)
+
+
+def given_to(facts: Facts, piece: str) -> set[Value]:
+    """What the code passes first to a function of the support code, and what it gets back."""
+    return {it for call in facts.calls_to(SUPPORT + piece) for it in (*options(call.first()), *options(call.result))}
 
 
 def assigns(cls: Class | None, attribute: str) -> bool:

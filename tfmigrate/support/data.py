@@ -26,3 +26,25 @@ def map_within_batches(dataset: Any, function: Any, **options: Any) -> Any:
         return tf.data.Dataset.from_tensor_slices(batch).map(function, **options).batch(size)
 
     return dataset.flat_map(apply)
+
+
+def map_in_python(dataset: Any, function: Any, **options: Any) -> Any:
+    """Map a function that needs real values, as NumPy does. The first element shows what it returns."""
+
+    def apply(element: Any) -> Any:
+        return function(*element) if type(element) is tuple else function(element)
+
+    example = tf.nest.map_structure(tf.convert_to_tensor, apply(next(iter(dataset))))
+    is_fixed = all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(dataset.element_spec))
+
+    def compute(*parts: Any) -> Any:
+        return tf.nest.flatten(apply(tf.nest.pack_sequence_as(dataset.element_spec, parts)))
+
+    def step(*element: Any) -> Any:
+        expected = tf.nest.flatten(example)
+        results = tf.py_function(compute, tf.nest.flatten(element), [it.dtype for it in expected])
+        for index, it in enumerate(expected):
+            results[index] = tf.ensure_shape(results[index], it.shape if is_fixed else [None] * len(it.shape))
+        return tf.nest.pack_sequence_as(example, results)
+
+    return dataset.map(step, **options)

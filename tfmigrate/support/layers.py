@@ -32,8 +32,11 @@ def reset_states(model: Any) -> None:
 
 
 def keeping_mask(layer: Any) -> Any:
-    """Make a wrapper layer hand on its input's mask, as it did in Keras 2."""
-    layer.supports_masking = True
+    """Make a recurrent or wrapper layer, or each one in a model, hand on its input's mask as in Keras 2."""
+    layers = tf.keras.layers
+    for part in layer._flatten_layers():
+        if isinstance(part, (layers.RNN, layers.Bidirectional, layers.TimeDistributed)):
+            part.supports_masking = True
     return layer
 
 
@@ -42,3 +45,17 @@ def add_weight_from(layer: Any, initial_value: Any, dtype: Any = None, **options
     with tf.init_scope():
         value = tf.convert_to_tensor(initial_value() if callable(initial_value) else initial_value, dtype)
     return layer.add_weight(shape=value.shape, dtype=value.dtype.name, initializer=lambda *_, **__: value, **options)
+
+
+def reset_states_to(layer: Any, states: Any) -> None:
+    """Give a stateful recurrent layer these states, or zeros for None."""
+    layer.reset_states()
+    for index, value in enumerate(tf.nest.flatten([] if states is None else states)):
+        tf.nest.flatten(layer.states)[index].assign(value)
+
+
+def add_update(layer: Any, updates: Any, inputs: Any = None) -> None:
+    """Run the updates that are functions, unless the layer is frozen. The others have run already."""
+    for update in tf.nest.flatten(updates):
+        if callable(update) and layer.trainable:
+            update()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import kept_tensors, tensors
+from tfmigrate.analysis.domain import kept_tensors, keras_state, tensors
 from tfmigrate.analysis.domain.facts import Argument, Call
 from tfmigrate.analysis.domain.naming import role_of
 from tfmigrate.analysis.domain.state import Frame, Mode
@@ -38,7 +38,9 @@ def unfollowed(frame: Frame, node: nodes.Node, values: Sequence[Value]) -> Value
     """The result of code that is not followed. What is given a KerasTensor usually returns one."""
     source = tensors.dominant(tensors_in(*values))
     if source and source.kind is Kind.KERAS and not frame.context.is_graph:
-        return likely(frame.trail(node, "this call likely returns one too", source.trail))
+        return keras_state.made_from(
+            likely(frame.trail(node, "this call likely returns one too", source.trail)), values
+        )
     return Unknown(frozenset({FROM_SYMBOLIC})) if is_symbolic(source) else UNKNOWN
 
 
@@ -89,10 +91,7 @@ def may_be_building(frame: Frame, value: Value) -> bool:
         and not re.search("build|__init__|__call__|model", entry.node.name)
     ):
         return False  # its helpers run in call(), if only through a base class
-    return any(
-        type(leaf) is Unknown or (type(leaf) is Tensor and leaf.kind is Kind.EAGER and leaf.marks)
-        for leaf in leaves(value)
-    )
+    return any(type(leaf) is Unknown or keras_state.is_of_unknown_origin(leaf) for leaf in leaves(value))
 
 
 def _is_layer(cls: Class) -> bool:

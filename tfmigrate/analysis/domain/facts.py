@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from msgspec import Struct, field
 
+from tfmigrate.analysis.domain.naming import SUPPORT
 from tfmigrate.analysis.domain.shapes import Dim
 from tfmigrate.analysis.domain.values import UNKNOWN, Class, Function, Instance, Method, Role, Symbol, Tensor, Value
 from tfmigrate.syntax import nodes
@@ -72,6 +73,10 @@ class Call(Fact):
         return self.node if type(self.node) is nodes.Call else None
 
     @property
+    def callee_node(self) -> nodes.Expression | None:
+        return self.node.function if type(self.node) is nodes.Call else None
+
+    @property
     def positional(self) -> list[Value]:
         return [argument.value for argument in self.arguments if argument.keyword is None]
 
@@ -110,7 +115,7 @@ class Call(Fact):
 
 
 class SymbolUse(Fact):
-    """A Keras or TensorFlow Addons symbol that is named: by a whole dotted expression, or by an import's alias."""
+    """A symbol of Keras, Addons or NumPy that is named: by a whole dotted expression, or by an import's alias."""
 
     symbol: Symbol
 
@@ -169,6 +174,12 @@ class PythonUse(Fact):
 
 class ClassDefinition(Fact):
     cls: Class
+
+
+class Result(Fact):
+    """`node` is an expression that a generator yields, or that a method returns which Keras asks for data or logs."""
+
+    value: Value
 
 
 class Step(Fact):
@@ -244,8 +255,10 @@ F = TypeVar("F", bound=Fact)
 class Facts:
     """Everything seen in one run, by kind."""
 
-    def __init__(self, prefers_keras_ops: bool) -> None:
-        self.prefers_keras_ops = prefers_keras_ops
+    def __init__(self, root: Module, prefers_keras_ops: bool) -> None:
+        self.root, self.prefers_keras_ops = root, prefers_keras_ops
+        self.timeline: list[Call | AttributeWrite] = []
+        """What is done to objects of the libraries, in order: their calls, their methods' calls and assignments."""
         self.static_reads: list[StaticRead] = []
         self.using_batch_axis: set[Call | None] = set()
         """Dataset steps whose function indexes or measures a batch of scalars, which one element would not allow."""
@@ -266,6 +279,8 @@ class Facts:
 
     def add(self, fact: Fact) -> None:
         self._by_type[type(fact)].append(fact)
+        if type(fact) is AttributeWrite:
+            self.timeline.append(fact)
 
     def add_call(self, call: Call) -> None:
         self._by_type[Call].append(call)
@@ -273,13 +288,17 @@ class Facts:
             self._calls[call.callee.name].append(call)
         elif type(call.callee) is Method:
             self._methods[call.callee.name].append(call)
+        if type(call.callee) is Instance or type(call.receiver) is Instance or call.name.startswith(SUPPORT):
+            self.timeline.append(call)
 
     def without(self, is_left_out: Callable[[Fact], bool]) -> Facts:
-        kept = Facts(self.prefers_keras_ops)
+        kept = Facts(self.root, self.prefers_keras_ops)
         kept.static_reads, kept.using_batch_axis, kept.draws = self.static_reads, self.using_batch_axis, self.draws
         for kind, facts in self._by_type.items():
             for fact in filterfalse(is_left_out, facts):
                 (kept.add_call if kind is Call else kept.add)(fact)  # type: ignore[arg-type]
+        staying = set(kept.timeline)
+        kept.timeline = [fact for fact in self.timeline if fact in staying]
         return kept
 
     def of(self, kind: type[F]) -> list[F]:

@@ -31,8 +31,13 @@ WITH_WEIGHTS = tuple(
 """How the names of the layers with weights begin."""
 
 SUPPORT_MODULE = "op_layers"
-WRAPPERS = {name: Symbol(f"{SUPPORT_MODULE}.{name}", "wrapper") for name in ("as_layer", "sliceable")}
-"""The support code that the analysis knows by name. It reads the rest as it reads any code."""
+SUPPORT_MAKER = f"define_{SUPPORT_MODULE}"
+"""The function that holds the support code in a file which must run alone."""
+SUPPORT = f"{SUPPORT_MODULE}."
+"""How the names of the support code begin that the analysis has models of."""
+RESTORED_OPTIMIZERS = "keras.optimizers.restored"
+"""The name of the support code's optimizers, which are Keras's for most rules."""
+_RESTORED = re.compile(rf"{SUPPORT_MODULE}\.(?:legacy_optimizers|(?=Keras2Optimizer))\.?")
 
 
 def is_support_module(dotted: str) -> bool:
@@ -46,6 +51,8 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
         return Symbol(path, _keras_name(path[found.end() :]), is_keras2)
     if found := _KERAS_SHORTCUT.match(path):
         return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
+    if found := _RESTORED.match(path):
+        return Symbol(path, f"{RESTORED_OPTIMIZERS}.{path[found.end() :]}".rstrip("."))
     if found := _INTERNAL_OP.fullmatch(path):
         namespace = tables.ops().internal_modules.get(found[1])
         return Symbol(path, _tensorflow_name(f"{namespace}.{found[2]}") if namespace else path)
@@ -87,6 +94,8 @@ def role_of(name: str) -> Role:
         return "other"
     if name in ("keras.Model", "keras.Sequential") or name.startswith("keras.applications."):
         return "model"
+    if name.endswith(".mixed_precision.LossScaleOptimizer"):
+        return "optimizer"
     if name == "tf.Module":
         return "module"
     if name in ("keras.Layer", "tensorflow_hub.KerasLayer") or ("layers" in namespaces and last != "InputSpec"):

@@ -39,6 +39,9 @@ if TYPE_CHECKING:
     from tfmigrate.analysis.domain.observed import TracedCall
 
 
+SUPPORT_LOCATION = "<support> "
+
+
 class Module(Struct, eq=False, dict=True):
     """A parsed file, shared by all analyses in a process."""
 
@@ -65,6 +68,10 @@ class Module(Struct, eq=False, dict=True):
         return self.code.count("\n", 0, start) + 1, len(self.code[start:offset].encode())
 
     @property
+    def is_support(self) -> bool:
+        return self.path.startswith(SUPPORT_LOCATION)
+
+    @property
     def is_test(self) -> bool:
         name = self.path.replace("\\", "/").rpartition("/")[2]
         return name.startswith(("test_", "conftest")) or name.endswith("_test.py")
@@ -87,6 +94,7 @@ class Models(Protocol):
     """What the interpreter asks about things from outside the project."""
 
     def call_library(self, frame: Frame, call: Call) -> Value: ...
+    def support_piece(self, name: str) -> Value | None: ...
     def attribute(self, frame: Frame, node: nodes.Node, base: Value, name: str) -> Value | None: ...
 
 
@@ -196,7 +204,7 @@ class Run:
         self.library = library
         self.models = models
         self.root = root
-        self.facts = Facts(library.keras_ops)
+        self.facts = Facts(root, library.keras_ops)
         self.watch: Watch | None = None
         self.scopes: dict[str, Scope] = {}
         self.defined_late: dict[Deferred, Value] = {}

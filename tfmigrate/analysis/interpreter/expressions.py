@@ -171,6 +171,7 @@ def _slice(frame: Frame, node: nodes.Slice) -> Value:
 def _opaque(frame: Frame, node: nodes.Opaque) -> Value:
     values = [evaluate(frame, child) for child in node.children]
     if node.kind == "yield" and values:
+        statements.note_result(frame, node.children[0], values[0])
         add_result(frame, values[0])
     return _ELLIPSIS if node.kind == "ellipsis" else UNKNOWN
 

@@ -35,7 +35,9 @@ _LONGEST_FORWARDER = 45
 """In nodes."""
 _LONGEST_FLAG = 5
 """In statements."""
-_MAKES_SOMETHING = re.compile(r"(Input|Model)$|Sequential|Dataset|Sparse|optimizers|load_model|applications|^outputs?$")
+_MAKES_SOMETHING = re.compile(
+    r"(Input|Model)$|Sequential|Dataset|Sparse|optimizers|callbacks|load_model|applications|to_categorical|^outputs?$"
+)
 TRACING_NAMES = frozenset("function while_loop scan foldl foldr map interleave".split())
 """Code that names one of these may trace a function."""
 _TELLING_ROLES = ("model", "optimizer", "metric")

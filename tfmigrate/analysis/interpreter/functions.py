@@ -12,7 +12,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import building, tensors
+from tfmigrate.analysis.domain import building, keras_state, tensors
 from tfmigrate.analysis.domain.branching import Exit
 from tfmigrate.analysis.domain.facts import Argument
 from tfmigrate.analysis.domain.lattice import join, widen
@@ -142,7 +142,7 @@ def call_function(
     if not following.runs_anyway(run, function) and key in run.summaries:
         summary = run.summaries[key]
         is_setting = not arguments and type(summary) is Const and function.module is not run.root
-        return summary if is_setting else _reuse(frame, summary, creates)
+        return summary if is_setting else keras_state.made_from(_reuse(frame, summary, creates), values)
     if is_coarse:  # this run stands for calls with other constants, so it takes every branch
         arguments = [
             Argument(it.keyword, widen(run, it.value) if type(it.value) is Const else it.value) for it in arguments
@@ -273,7 +273,7 @@ def run_function(caller: Frame, function: Function, variables: dict[str, Value],
     run.loop_depth = loop_depth
     run.active.discard(node)
     if node.is_generator:
-        return run.items("iterator", None, frame.result or UNKNOWN)
+        return replace(run.items("iterator", None, frame.result or UNKNOWN), module=function.module, node=node)
     if frame.result is None:
         # An empty or raising body is usually a placeholder for a subclass's.
         return UNKNOWN if exit_ is Exit.RAISE or function.owner else NONE

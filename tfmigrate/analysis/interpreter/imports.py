@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.facts import SymbolUse
 from tfmigrate.analysis.domain.lattice import join_all
-from tfmigrate.analysis.domain.naming import WRAPPERS, is_support_module, symbol
+from tfmigrate.analysis.domain.naming import is_support_module, symbol
 from tfmigrate.analysis.domain.state import EAGER, Frame, Module, Run, Scope
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
 from tfmigrate.analysis.interpreter import functions, statements
@@ -18,7 +18,7 @@ from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
 _BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
-WATCHED = ("keras", "tfa")
+WATCHED = ("keras", "tfa", "np.")
 """The libraries whose symbols have moved."""
 _LONGEST_REEXPORT = 50
 
@@ -94,7 +94,7 @@ def execute_import(frame: Frame, node: nodes.Import) -> None:
             source = module_named(frame, node.module)
             value = named = source if alias.name == "*" else _imported_member(frame, source, alias.name)
             if is_support_module(node.module) and type(source) is not ModuleRef:
-                value = _support(frame, alias.name) or value
+                value = support(frame, alias.name) or value
         if type(named) is Symbol:
             note_use(frame, alias, named)
         if alias.name == "*":
@@ -103,10 +103,10 @@ def execute_import(frame: Frame, node: nodes.Import) -> None:
             statements.bind(frame, node.bound_name(alias), value)
 
 
-def _support(frame: Frame, piece: str) -> Value | None:
+def support(frame: Frame, piece: str) -> Value | None:
     """A project's copy need not be written yet, or be up to date, so tfmigrate's own code is read in its place."""
     location = frame.run.library.locate_support(piece)
-    return WRAPPERS.get(piece) or (Lazy(ModuleRef(location), piece) if location else None)
+    return frame.run.models.support_piece(piece) or (Lazy(ModuleRef(location), piece) if location else None)
 
 
 def note_use(frame: Frame, node: nodes.Node, used: Symbol) -> None:

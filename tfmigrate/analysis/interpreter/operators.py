@@ -236,6 +236,8 @@ def mixed_marks(left: Value, right: Value) -> frozenset[Any]:
     a, b = marks_of(left), marks_of(right)
     if not a or not b or a == b:
         return a or b
+    if not any(type(mark) is str for mark in a ^ b):
+        return a | b
     return frozenset(mark for mark in a | b if type(mark) is not str) | MIXED_SOURCES
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.branching import Exit, Outcome, add_result, attempt, merge
-from tfmigrate.analysis.domain.facts import Operand
-from tfmigrate.analysis.domain.naming import WRAPPERS
+from tfmigrate.analysis.domain.facts import Operand, Result
+from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import NONE, UNKNOWN, Items, Value
 from tfmigrate.analysis.interpreter import (
@@ -100,8 +100,14 @@ def _return(frame: Frame, node: nodes.Return) -> Exit:
         frame.run.watch(frame, node, "return", value)
     if frame.run.graph_loops:
         graph_loops.note_step(frame, node, value)
+    if node.value and frame.function and frame.function.node.name in _ASKED_BY_KERAS:
+        note_result(frame, node.value, value)
     add_result(frame, value)
     return Exit.RETURN
+
+
+def note_result(frame: Frame, node: nodes.Node, value: Value) -> None:
+    frame.run.facts.add(Result(frame, frame.context, frame.statement, frame.run.entry, node, value))
 
 
 def _simple(frame: Frame, node: nodes.Simple) -> Exit | None:
@@ -166,15 +172,23 @@ def _if(frame: Frame, node: nodes.If) -> Exit | None:
 
 
 _MOST_REMEMBERED_TESTS = 4
+_ASKED_BY_KERAS = ("__getitem__", "train_step", "test_step")
 
 
 def _function(frame: Frame, node: nodes.Function) -> None:
-    is_wrapper = node.name in WRAPPERS and "OpLayer" in frame.module.index.definitions  # as in a notebook's own cell
-    bind(frame, node.name, WRAPPERS[node.name] if is_wrapper else functions.define(frame, node))
+    bind(frame, node.name, _as_support(frame, node.name) or functions.define(frame, node))
 
 
 def _class(frame: Frame, node: nodes.Class) -> None:
-    bind(frame, node.name, classes.define(frame, node))
+    bind(frame, node.name, _as_support(frame, node.name) or classes.define(frame, node))
+
+
+def _as_support(frame: Frame, name: str) -> Value | None:
+    """A definition in a file's own copy of the support code, as a notebook has one."""
+    if frame.function and frame.function.node.name.startswith(SUPPORT_MAKER):
+        return imports.resolved(frame, imports.support(frame, name) or UNKNOWN)
+    is_wrapper = name in ("as_layer", "sliceable") and "OpLayer" in frame.module.index.definitions
+    return imports.support(frame, name) if is_wrapper else None
 
 
 _HANDLERS: dict[type, Callable[[Frame, Any], Exit | None]] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import tensors
+from tfmigrate.analysis.domain import keras_state, tensors
 from tfmigrate.analysis.domain.facts import Argument, Call
 from tfmigrate.analysis.domain.lattice import map_leaves
 from tfmigrate.analysis.domain.shapes import Shape
@@ -43,7 +43,7 @@ def into_graph(frame: Frame, value: Value, trail: Trail | None) -> Value:
         if type(leaf) is not Tensor or leaf.kind in (Kind.SYMBOLIC, Kind.VARIABLE):
             return leaf
         is_keras = leaf.kind in (Kind.KERAS, Kind.KERAS2)
-        shape = leaf.known_shape if is_keras or (leaf.kind is Kind.EAGER and leaf.marks) else leaf.shape.made_static()
+        shape = leaf.known_shape if is_keras or keras_state.is_of_unknown_origin(leaf) else leaf.shape.made_static()
         dtype = None if leaf.dtype == tensors.SOME_FLOAT else leaf.dtype
         return Tensor(Kind.SYMBOLIC, dtype, shape, trail, may_be_nest=leaf.may_be_nest, layout=leaf.layout)
 

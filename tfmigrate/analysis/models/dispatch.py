@@ -22,9 +22,8 @@ from tfmigrate.analysis.domain.values import (
     Tensor,
     Unknown,
     Value,
-    Wrapped,
 )
-from tfmigrate.analysis.models import unknown_objects
+from tfmigrate.analysis.models import support_code, unknown_objects
 from tfmigrate.analysis.models.handlers import HANDLERS, handles
 from tfmigrate.analysis.models.keras import keras_calls, keras_objects
 from tfmigrate.analysis.models.numpy import arrays, random_draws
@@ -55,6 +54,9 @@ _REGISTERED = (
     selecting_ops,
     shaping_ops,
 )
+
+
+support_piece = support_code.piece
 
 
 def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value | None:
@@ -115,11 +117,6 @@ def _call_method(frame: Frame, call: Call, receiver: Value) -> Value:
     if type(receiver) is Tensor or type(receiver) is StaticShape:
         return tensor_objects.call_method(frame, call, receiver)
     return unknown_objects.call_method(frame, call)
-
-
-@handles("wrapper")
-def _wrapper(frame: Frame, call: Call) -> Value:
-    return Wrapped(call.first())
 
 
 @handles("tf.init_scope", "contextlib.suppress", "np.random.default_rng")

@@ -17,6 +17,7 @@ from tfmigrate.analysis.domain.state import EAGER, UNCALLED, Context, Frame, Mod
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import (
     FALSE,
+    NONE,
     UNKNOWN,
     Dataset,
     Function,
@@ -86,9 +87,15 @@ def as_keras_would_call(frame: Frame, instance: Instance, name: str, function: F
         return UNCALLED, []
     trail = Trail(function.module, function.node, f"Keras traces {name}() unless the model runs eagerly")
     count = 2 if instance.role in ("loss", "metric") else 1
-    return _graph(frame, instance, trail, is_certain=False), [
-        Tensor(Kind.SYMBOLIC, trail=trail, may_be_nest=True) for _ in range(count)
-    ]
+    given = [Tensor(Kind.SYMBOLIC, trail=trail, may_be_nest=True) for _ in range(count)]
+    if (instance.role, name) == ("loss", "call"):
+        _mark_pair(given, is_loss=True)
+    return _graph(frame, instance, trail, is_certain=False), [*given]
+
+
+def _mark_pair(pair: list[Tensor], is_loss: bool) -> None:
+    pair[0].marks = frozenset({keras_state.LOSS_TARGETS if is_loss else keras_state.METRIC_TARGETS})
+    pair[1].marks = frozenset({keras_state.PREDICTIONS})
 
 
 def as_keras_would_call_function(frame: Frame, function: Function) -> Context:
@@ -140,6 +147,9 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
         arguments = [Argument(it.keyword, map_leaves(frame.run, it.value, _as_eager)) for it in arguments]
         context = replace(outer, in_keras=True)
     returned = UNKNOWN if context.mode is Mode.UNKNOWN else _run_layer(frame, call, instance, arguments, context)
+    if is_symbolic_call and source and not source.is_likely and (masking := classes.bound(instance, "compute_mask")):
+        mask = replace(source, dtype="bool", known_shape=None) if keras_state.mask_of(call.first()) else NONE
+        calls.call_back(frame, call.node, masking, [call.first(), mask])
 
     result = tensors.derived(frame, source)
     result.may_be_nest = True
@@ -158,7 +168,8 @@ def call_object(frame: Frame, call: Call, instance: Instance) -> Value:
 
 
 def _marks_after(call: Call, layer: Instance) -> frozenset[Hashable]:
-    marks = {mark for mark in marks_of(call.first()) if type(mark) is not keras_state.Masked}
+    marks = {mark for mark in marks_of(call.first()) if type(mark) not in (keras_state.Masked, keras_state.Made)}
+    marks.add(keras_state.Made(call))
     if source := keras_state.mask_after(layer, keras_state.mask_of(call.first())):
         marks.add(keras_state.Masked(source))
     if type(constant(call.value(None, "training"))) is bool:
@@ -210,6 +221,7 @@ def _run_layer(frame: Frame, call: Call, instance: Instance, arguments: list[Arg
         value = arguments[0].value if arguments else UNKNOWN
         for layer in layers.items or (element_of(frame.run, layers.contents),):
             value = value if type(layer) is Tensor else calls.call_back(frame, call.node, layer, [value], context)
+        frame.run.write(store, keras_state.RESULT, value)
         return value
     if instance.cls is None:
         if (
@@ -241,6 +253,7 @@ def _run_layer(frame: Frame, call: Call, instance: Instance, arguments: list[Arg
     # Open, because Keras fills in `training` and `mask`.
     result = calls.invoke(frame, call.node, method, arguments, is_open=True)
     frame.context = outer
+    frame.run.write(store, keras_state.RESULT, result)
     return result
 
 
@@ -304,6 +317,8 @@ def _runs_eagerly(frame: Frame, model: Instance | None, given: Value | None = No
 
 def compile_model(frame: Frame, call: Call, model: Instance | None) -> Value:
     given = call.value(5, _RUNS_EAGERLY) or (UNKNOWN if call.is_open else None)
+    if model:
+        classes.ensure_initialized(frame.run, model, is_needed=True)
     if model and given:
         frame.run.write(model.store, _RUNS_EAGERLY, given)
     # Later, because `model.run_eagerly = True` may follow.
@@ -330,6 +345,7 @@ def _trace_losses(frame: Frame, call: Call, model: Instance | None, run_eagerly:
                     for _ in range(2)
                 ]
                 pair[0].may_be_nest = pair[1].may_be_nest = has_own_step
+                _mark_pair(pair, keyword == "loss")
                 pair[1].dtype = None if keras_state.may_mix_precision(frame.run.root) else "float32"
                 calls.call_back(frame, call.node_of(position, keyword), function, pair, context)
 

@@ -9,7 +9,6 @@ from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.keras_state import (
     FUNCTION,
     INPUTS,
-    KERAS_VARIABLE,
     LAYERS,
     OPENS_SEQUENCE,
     OPTIMIZER,
@@ -41,6 +40,7 @@ from tfmigrate.analysis.domain.values import (
     Value,
     is_none,
     option,
+    options,
 )
 from tfmigrate.analysis.interpreter import calls, iteration
 from tfmigrate.analysis.models.handlers import handles
@@ -72,8 +72,8 @@ def some_layer(frame: Frame, model: Instance | None) -> Instance:
     return layer
 
 
-def _keras_variable(producer: Call | None = None) -> Tensor:
-    return Tensor(Kind.VARIABLE, marks=frozenset({KERAS_VARIABLE}), producer=producer)
+def _keras_variable(owner: Instance, producer: Call | None = None) -> Tensor:
+    return Tensor(Kind.VARIABLE, marks=frozenset({keras_state.Weight(owner)}), producer=producer)
 
 
 def create(frame: Frame, call: Call, cls: Symbol, role: Role) -> Instance:
@@ -162,8 +162,23 @@ def _loaded_model(frame: Frame, call: Call) -> Value:
 
 @handles("keras.optimizers.get", "keras.optimizers.deserialize")
 def _some_optimizer(frame: Frame, call: Call) -> Value:
+    return optimizer_from(frame, call, call.first())
+
+
+def optimizer_from(frame: Frame, call: Call, given: Value) -> Value:
+    """The optimizer that a name, a config or an optimizer stands for."""
     assert type(call.callee) is Symbol
-    return Instance(None, symbol("keras.optimizers.Optimizer", call.callee.is_keras2), "optimizer", frame.run.store())
+    if all(type(it) is Instance for it in options(given)):
+        return given
+    cls = symbol("keras.optimizers.Optimizer", call.callee.is_keras2)
+    return Instance(None, cls, "optimizer", frame.run.store(), call)
+
+
+@handles("keras.utils.to_categorical")
+def _one_hot(frame: Frame, call: Call) -> Value:
+    assert type(call.callee) is Symbol
+    is_old = call.callee.is_keras2 or call.argument(2, "dtype")
+    return UNKNOWN if is_old else Tensor(Kind.NUMPY, "float64", marks=frozenset({call}))
 
 
 @handles("keras.backend.int_shape")
@@ -194,11 +209,11 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
             frame, instance, "keras.optimizers.Optimizer", "optimizer"
         )
     if instance.role == "optimizer" and name in ("lr", "learning_rate", "iterations"):
-        return _keras_variable()
+        return _keras_variable(instance)
     if instance.role in ("layer", "model") and name in _WEIGHT_LISTS:
-        return run.items("list", None, _keras_variable())
+        return run.items("list", None, _keras_variable(instance))
     if instance.role == "layer" and name in _WEIGHTS and instance.cls is None:
-        return _keras_variable()
+        return _keras_variable(instance)
     if instance.library and name in _SUBLAYERS.get(instance.library.name, ()):
         return _like(frame, instance, "keras.layers.Layer", "layer")
     if instance.role == "callback" and name == "model":
@@ -239,7 +254,7 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
             keras_calls.call_object(frame, call, instance) if name == "__call__" else building.call_unknown(frame, call)
         )
     elif role in ("layer", "model", "metric") and name in ("add_weight", "add_variable"):
-        return _keras_variable(call)
+        return _keras_variable(instance, call)
     elif role in ("layer", "model") and name == "compute_output_shape":
         return StaticShape(
             Shape.unknown(), not is_keras2(instance), trail=frame.trail(call.node, "the shape is computed by a layer")

@@ -63,6 +63,8 @@ def call_numpy(frame: Frame, call: Call) -> Value:
         shape = Shape((tensors.dim_from(first),) * 2).made_static()
     elif name in tensors.DTYPES:
         dtype, shape = name, tensors.shape_of(first).made_static()
+    elif name in ("ceil", "floor") and not tensors_in(first):
+        dtype = "float64"
     else:
         dtype = tensors.dtype_from(call.value(None, "dtype"))
     return Tensor(Kind.NUMPY, dtype, shape, frame.trail(call.node, "the NumPy array is made there"))

@@ -1,0 +1,97 @@
+"""How Keras 2 trained a model, listed its layers and named its results."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .op_layers import _KERAS_3
+
+
+def keep_trainable_state(model: Any) -> None:
+    """Train what is trainable now, whatever is frozen later, until the model is compiled again."""
+    if not _KERAS_3:
+        return
+    compiled, compilation = _trainable_state(model), model._loss_tracker
+
+    def train(name: str, *args: Any, **options: Any) -> Any:
+        current = _trainable_state(model)
+        _set_trainable_state(compiled if model._loss_tracker is compilation else current)
+        try:
+            return getattr(type(model), name)(model, *args, **options)
+        finally:
+            _set_trainable_state(current)
+
+    model.fit, model.train_on_batch = functools.partial(train, "fit"), functools.partial(train, "train_on_batch")
+
+
+def _trainable_state(model: Any) -> Any:
+    return [(it, it.trainable) for it in (*model._flatten_layers(), *model.weights)]
+
+
+def _set_trainable_state(state: Any) -> None:
+    for owner, is_trainable in state:
+        owner._trainable = is_trainable
+
+
+def keras2_layers(model: Any) -> Any:
+    """The layers of a model, with an entry for each operator such as `+` between them."""
+    found = list(getattr(model, "operations", model.layers))
+    for operation in found:
+        if not isinstance(operation, tf.keras.layers.Layer):
+            for name in ("weights", "trainable_weights", "non_trainable_weights"):
+                setattr(operation, name, ())
+            operation.get_weights, operation.trainable = list, getattr(operation, "trainable", True)
+    return found
+
+
+def metrics_names(model: Any) -> Any:
+    """The name of each number that evaluate() returns."""
+    if not _KERAS_3:
+        return model.metrics_names
+    if model._compile_metrics is not None and not model._compile_metrics.built:
+        return []
+    return tf.nest.flatten(model._flatten_metrics_in_order({name: name for name in model.get_metrics_result()}))
+
+
+def name_logs_after_layers(model: Any) -> None:
+    """Log the loss and metrics of each output in a dict under the name of its layer, not under its key."""
+    if not _KERAS_3:
+        return
+    names = {key: tensor._keras_history[0].name for key, tensor in model._outputs_struct.items()}
+
+    def results() -> Any:
+        for key, name in names.items():
+            for tracker in getattr(model._compile_loss, "metrics", ()):
+                tracker.name = f"{name}_loss" if tracker.name == f"{key}_loss" else tracker.name
+            for kind in ("_flat_metrics", "_flat_weighted_metrics"):
+                for group in filter(None, getattr(model._compile_metrics, kind, ())):
+                    group.output_name = name if group.output_name == key else group.output_name
+        return type(model).get_metrics_result(model)
+
+    model.get_metrics_result = results
+
+
+def per_output(model: Any, values: Any, default: Any = None) -> Any:
+    """One value for each output, from a dict that may leave some out, or from a list that may be too long."""
+    names = model.output_names
+    if isinstance(values, (list, tuple)):
+        return list(values)[: len(names)]
+    if not isinstance(values, dict):
+        return values
+    if default is not None and (sizes := [np.shape(it)[:1] for it in values.values() if np.ndim(it)]):
+        default = np.full(sizes[0], default, "float32")
+    return [values.get(name, default) for name in names] if len(names) > 1 else values.get(names[0], default)
+
+
+def class_weighted(targets: Any, class_weight: Any) -> Any:
+    """The weight of each target's class, for one-hot or integer targets with any number of axes."""
+    targets = np.asarray(targets)
+    classes = targets.argmax(-1) if targets.shape[-1] > 1 else targets[..., 0].round().astype(int)
+    return np.array([class_weight[index] for index in range(len(class_weight))], "float32")[classes]
+
+
+def predict_classes(model: Any, x: Any, batch_size: Any = 32, verbose: Any = 0) -> Any:
+    scores = model.predict(x, batch_size=batch_size, verbose=verbose)
+    return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")

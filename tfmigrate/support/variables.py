@@ -1,0 +1,55 @@
+"""Weights as Keras 2 had them: TensorFlow variables with whole names, in its order."""
+
+import re
+from typing import Any
+
+import tensorflow as tf
+
+from .op_layers import _KERAS_3
+
+
+def tf_variables(variables: Any) -> Any:
+    """The tf.Variable inside a weight, or inside each of a nest of them."""
+    return tf.nest.map_structure(lambda it: it.value if hasattr(it, "path") else it, variables)
+
+
+def variable_name(variable: Any) -> Any:
+    """The name with its layers, such as "dense/kernel:0". That of Keras 3 is "kernel"."""
+    return re.sub(r"^sequential(_\d+)?/", "", variable.path) + ":0" if hasattr(variable, "path") else variable.name
+
+
+def set_keras2_weights(layer: Any, arrays: Any) -> None:
+    """Like set_weights, for arrays in the order in which Keras 2 listed the weights."""
+    weights = {id(weight): weight for weight in (_in_keras2_order(layer) if _KERAS_3 else layer.weights)}
+    if len(weights) != len(arrays):
+        raise ValueError(f"{layer.name} has {len(weights)} weights, and was given {len(arrays)} arrays.")
+    for index, weight in enumerate(weights.values()):
+        weight.assign(arrays[index])
+
+
+def _in_keras2_order(layer: Any) -> Any:
+    if not isinstance(layer, tf.keras.Model):
+        return layer.trainable_weights + layer.non_trainable_weights
+    inner = [weight for part in layer.layers for weight in _in_keras2_order(part)]
+    return inner + layer._trainable_variables + layer._non_trainable_variables
+
+
+class ModuleWithLayers(tf.Module):
+    """A tf.Module whose variables include those of its Keras layers."""
+
+    @property
+    def variables(self) -> Any:
+        found = self._flatten(predicate=lambda it: isinstance(it, (tf.Variable, tf.keras.layers.Layer)))
+        each = [weight for it in found for weight in tf_variables(getattr(it, "variables", [it]))]
+        return tuple({id(variable): variable for variable in each}.values())
+
+    @property
+    def trainable_variables(self) -> Any:
+        layers = self._flatten(predicate=lambda it: isinstance(it, tf.keras.layers.Layer))
+        frozen = {id(it) for layer in layers for it in tf_variables(layer.non_trainable_variables)}
+        return tuple(it for it in self.variables if it.trainable and id(it) not in frozen)
+
+    @property
+    def non_trainable_variables(self) -> Any:
+        trainable = set(map(id, self.trainable_variables))
+        return tuple(it for it in self.variables if id(it) not in trainable)
