@@ -180,7 +180,7 @@ def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: l
         is_certain=is_certain or call.name in ("builtins.int", "builtins.float"),
         may_work=not is_certain,
         rests_on_guess=not context.is_certain or (call.method == "numpy" and not is_certain),
-        fix=_for_eager_runs(call, fix),
+        fix=_for_eager_runs(call, fix) or (_mapped_in_python(call) if is_certain and not fix else None),
         advice=_BY_HAND,
         link=link,
     )
@@ -206,6 +206,15 @@ def _report(call: Call, message: str, is_certain: bool, fix: Fix | None, uses: l
             )
         elif use.repair and not use.is_silent:
             yield Companion(link, use.repair, generality=use.generality)
+
+
+def _mapped_in_python(call: Call) -> Fix | None:
+    step = call.context.mapped_by
+    if step is None or step.method != "map" or step.argument(None, "map_func"):
+        return None
+    changes = edits.as_function(step.module, step.callee_node, edits.support("map_in_python"))
+    caveat = "the step runs in Python, more slowly, and once more on the first element to learn what it returns"
+    return Fix("run the mapped function through tf.py_function", changes, caveat, True) if changes else None
 
 
 def _for_eager_runs(call: Call, fix: Fix | None) -> Fix | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
@@ -13,17 +13,43 @@ def for_keras(module: Module, node: nodes.Node, name: str) -> Fix | None:
     """`name` is the removed symbol's, relative to `keras`."""
     call = module.index.call_of(node)
     keywords = {argument.keyword for argument in call.arguments} if call else set()
+    if port := tables.keras_successors().ports.get(name):
+        return _plain(module, node, "use a port of it", edits.support(port))
     if name == "layers.experimental.SyncBatchNormalization":
         return _synchronized(module, node, call)
     if call is None or any(argument.star for argument in call.arguments):
         return None
-    if name == "backend.function" and len(call.arguments) == 2 and "learning_phase" not in module.index.words(call):
+    if name == "backend.function" and len(call.arguments) == 2:
         return _plain(module, node, "compute the tensors with a model", edits.support("backend_function"))
     if name == "backend.in_train_phase" and (len(call.arguments) == 3 or "training" in keywords):
         return _plain(module, node, "choose by the value of training", edits.support("in_train_phase"))
     if name == "backend.learning_phase" and _is_default_of_training(module, call):
         return Fix("default to inference, as Keras passes training itself", (edits.replace(module, call, "False"),))
+    if name == "backend.learning_phase" and _is_input_of_function(module, call):
+        return _plain(module, node, "mark the place of the training flag", edits.support("learning_phase"))
+    if name == "backend.learning_phase":
+        return _with_training(module, call, edits.replace(module, call, "bool(training)"))
+    if name == "backend.in_train_phase":
+        renamed = edits.replace(module, node, edits.support("in_train_phase"))
+        return _with_training(module, call, renamed, edits.add_argument(module, call, "training=training"))
     return None
+
+
+def _is_input_of_function(module: Module, call: nodes.Call) -> bool:
+    outer = next((it for it in module.index.around(call) if type(it) is nodes.Call), None)
+    return outer is not None and module.index.name_of(outer.function) in ("function", "backend_function")
+
+
+def _with_training(module: Module, node: nodes.Node, *changes: Edit) -> Fix | None:
+    """Make edits that need the `training` of a layer's `call`."""
+    function = module.index.function_around(node)
+    if function is None or function.name != "call":
+        return None
+    if not any(it.name == "training" for it in function.parameters):
+        if module.index.uses("training", function):
+            return None
+        changes = (edits.add_parameter(module, function, "training=None"), *changes)
+    return Fix("choose by the training argument of call()", changes)
 
 
 def _synchronized(module: Module, node: nodes.Node, call: nodes.Call | None) -> Fix | None:

@@ -89,6 +89,9 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _in_layer(call: Call) -> Fix | None:
+    if call.name.endswith(".gradients") and call.callee_node and len(call.arguments) == 2:
+        port = edits.replace(call.module, call.callee_node, edits.support("gradients"))
+        return Fix("compute them with a tape inside a layer", (port,))
     if not ops.is_wrappable(call.name):
         return None
     if call.syntax:

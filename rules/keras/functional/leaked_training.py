@@ -28,7 +28,7 @@ from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
-_DEPEND_ON_TRAINING = ("Dropout", "GaussianNoise", "BatchNormalization")
+from ...shared import keras_models
 
 
 @rule("TFM183", "leaked-training", keras=(3,), since=(3, 16), guard=Guard.API)
@@ -37,7 +37,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         tensor = keras_tensor_in(call.first())
         if tensor is None or tensor.is_likely or call.argument(None, "training"):
             continue
-        if not any(word in queries.library_of(layer) for word in _DEPEND_ON_TRAINING):
+        if layer.role != "layer" or not keras_models.depends_on_training(layer):
             continue
         for earlier in (mark.call for mark in tensor.marks if type(mark) is keras_state.FixedMode):
             yield finding(

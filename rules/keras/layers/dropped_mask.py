@@ -1,8 +1,7 @@
-"""A masked sequence goes through `Bidirectional` or `TimeDistributed`.
+"""A masked sequence goes through a recurrent layer, `Bidirectional` or `TimeDistributed`.
 
-Keras 2 handed the mask on to the next layer. Since Keras 3.16 these two wrappers drop it, so later layers and the loss
-silently take the padding for data. The fix turns their `supports_masking` back on. It is unsafe, since code may
-already make up for the lost mask. A saved model does not keep it.
+Keras 2 handed the mask on to the next layer. Since Keras 3.16 these layers drop it, so later layers, the loss and the
+metrics silently take the padding for data. The fix turns their `supports_masking` back on.
 
 ## Example
 
@@ -29,34 +28,31 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Call, Facts
-from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import FALSE, Instance, Items
+from tfmigrate.analysis.domain.values import Instance, Items
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
-from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
-_WRAPPERS = ("keras.layers.Bidirectional", "keras.layers.TimeDistributed")
+from ...shared import keras_models
+from ...shared.silent import difference
+
+_PIECE = "keeping_mask"
 
 
 @rule("TFM182", "dropped-mask", keras=(3,), since=(3, 16), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
-    if not any(facts.calls_to(*_WRAPPERS)):
-        return
+    repaired = queries.given_to(facts, _PIECE)
     for layer, origin in _masked_layers(facts):
-        if origin and (call := layer.created) and call.name in _WRAPPERS and _loses_mask(call):
-            wrapped = edits.surround(call.module, call.node, f"{edits.support('keeping_mask')}(", ")")
-            caveat = "a model that is saved and loaded drops the mask again"
-            yield finding(
+        if origin and (call := layer.created) and layer not in repaired and _loses_mask(layer):
+            yield difference(
                 call,
-                f"{call.name.rpartition('.')[2]} does not hand on the mask in Keras 3",
-                evidence=[origin.frame.trail(origin.node, "the mask is made there")],
-                is_certain=False,
-                is_silent=True,
-                rests_on_guess=False,
-                fix=Fix("set supports_masking", wrapped, caveat),
+                f"{keras_models.kind_of(layer)} does not hand on the mask in Keras 3",
+                "set supports_masking",
+                edits.wrap(call.module, call.node, _PIECE) if call.syntax else (),
+                "later layers, the loss and the metrics leave the padding out again, as in Keras 2",
+                because=[(origin, "the mask is made there")],
             )
 
 
@@ -73,14 +69,11 @@ def _masked_layers(facts: Facts) -> Iterator[tuple[Instance, Call | None]]:
                 origin = keras_state.mask_after(member, origin)
 
 
-def _is_set(call: Call, keyword: str) -> bool:
-    return truth(call.value(None, keyword) or FALSE) is True
-
-
-def _loses_mask(call: Call) -> bool:
-    wrapper, inner = call.result, call.first()
-    if type(wrapper) is not Instance or not queries.is_keras3(wrapper, "layer") or "supports_masking" in wrapper.store:
+def _loses_mask(layer: Instance) -> bool:
+    if not queries.is_keras3(layer, "layer") or "supports_masking" in layer.store or not layer.created:
         return False
-    made = inner.created if type(inner) is Instance else None
-    has_steps = call.name.endswith("TimeDistributed") or (made is not None and _is_set(made, "return_sequences"))
-    return has_steps and not _is_set(made or call, "return_state")
+    kind, inner = keras_models.kind_of(layer), layer.created.first()
+    if kind == "Bidirectional":
+        return type(inner) is Instance and keras_models.is_set(inner, "return_sequences")
+    is_recurrent = kind.endswith(keras_state.RECURRENT)
+    return kind == "TimeDistributed" or (is_recurrent and keras_models.is_set(layer, "return_sequences"))

@@ -9,6 +9,7 @@
 | `learning_rate` | `1` | `1.0` |
 | `reduction` of a loss | `Reduction.AUTO` | `Reduction.SUM_OVER_BATCH_SIZE` |
 | `layers` of `Sequential` | one layer | a list |
+| `steps_per_epoch` and other counts of steps | `np.ceil(n / 32)`, `n / 32` | `int(...)`, `math.ceil(...)` |
 
 ## Example
 
@@ -32,8 +33,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
+from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts, SymbolUse
-from tfmigrate.analysis.domain.values import Const, Either, Items, Python, constant, options
+from tfmigrate.analysis.domain.values import Const, Either, Items, Kind, Python, constant, options, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.fixes.text import source
@@ -114,6 +116,24 @@ def _layers(call: Call, argument: Argument) -> Repair | None:
     return "must be a list", edits.surround(call.module, argument.node.value, "[", "]") if argument.node else ()
 
 
+def _steps(call: Call, argument: Argument) -> Repair | None:
+    node, index = argument.node.value if argument.node else None, call.module.index
+    is_rounded = type(node) is nodes.Call and index.path_of(node.function) in (
+        "numpy.ceil",
+        "numpy.floor",
+        "numpy.round",
+    )
+    if is_rounded and node:
+        return "must be an integer", edits.surround(call.module, node, "int(", ")")
+    is_array = any(it.kind is Kind.NUMPY and tensors.is_float(it.dtype) for it in tensors_in(argument.value))
+    if not is_array and not _size(call, argument):
+        return None
+    # Keras 2 took a step for the fraction too.
+    return "must be an integer", edits.surround(
+        call.module, node, f"{edits.imported('math')}.ceil(", ")"
+    ) if node else ()
+
+
 _CHECKS: tuple[tuple[str, int | None, str, Callable[[Call, Argument], Repair | None]], ...] = (
     (r"layers\.(Max|Average|Avg)Pool(ing)?\dD", 2, "padding", _padding),
     (r"layers\.Dense", 0, "units", _size),
@@ -139,6 +159,7 @@ _BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHEC
         "Expected `units` to be an integer",
         "Argument `learning_rate` should be float",
         "Invalid value for argument `reduction`",
+        r"(?s)epoch_iterator\.py.*'(float|numpy.float64)' object cannot be interpreted as an integer",
     ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -150,17 +171,27 @@ def check(facts: Facts) -> Iterator[Finding]:
         given = call.argument(position, keyword)
         site, argument = queries.where_written(call, given) if given else (call, None)
         if argument and (repair := test(site, argument)):
-            problem, changes = repair
-            yield finding(
-                site,
-                f"{keyword} {problem} in Keras 3",
-                at=argument.node,
-                is_certain=type(argument.value) is not Either,
-                fix=Fix("convert it as Keras 2 did", changes) if changes else None,
-                advice="convert it before the call",
-            )
+            yield _finding(site, keyword, argument, repair)
+    for call in queries.model_methods(facts, "fit", "evaluate", "predict"):
+        for argument in call.arguments:
+            if argument.keyword in ("steps", "steps_per_epoch", "validation_steps") and (
+                repair := _steps(call, argument)
+            ):
+                yield _finding(call, argument.keyword, argument, repair)
     for use in facts.of(SymbolUse):
         if use.symbol.name == _AUTO and type(use.node) is nodes.Attribute:
             if type(use.module.index.parent(use.node)) is not nodes.Chain:
                 change = edits.replace(use.module, queries.name_in(use.node), "SUM_OVER_BATCH_SIZE")
                 yield finding(use, "reduction cannot be AUTO in Keras 3", fix=Fix("write what it stood for", (change,)))
+
+
+def _finding(call: Call, keyword: str, argument: Argument, repair: Repair) -> Finding:
+    problem, changes = repair
+    return finding(
+        call,
+        f"{keyword} {problem} in Keras 3",
+        at=argument.node,
+        is_certain=type(argument.value) is not Either,
+        fix=Fix("convert it as Keras 2 did", changes) if changes else None,
+        advice="convert it before the call",
+    )

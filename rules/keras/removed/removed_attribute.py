@@ -1,7 +1,8 @@
 """An attribute of a layer, model or optimizer is used that Keras 3 does not have.
 
 The fix renames those that have a name in both versions, such as `_compute_dtype`. For `optimizer.minimize`,
-`layer.get_output_at` and others, the finding says what to do by hand.
+`get_scaled_loss`, `add_update` and their like, it imports a function that does the same. For `layer.get_output_at` and
+others, the finding says what to do by hand.
 
 Two assignments changed too. A callback's `model` is read-only, so the fix calls `set_model`. Assigning a layer's
 `_name` silently no longer renames it; that fix is unsafe, since it runs only on Keras 3.
@@ -40,6 +41,15 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
+_PORTED = "write out what it did"
+
+
+@cache
+def _by_role(role: str) -> dict[str, str]:
+    known = tables.keras_arguments()
+    ported = dict.fromkeys(known.ported.get(role, ()), _PORTED)
+    return (_by_role("layer") if role == "model" else {}) | known.attributes.get(role, {}) | ported
+
 
 @rule(
     "TFM113",
@@ -48,7 +58,7 @@ from tfmigrate.syntax import nodes
     guard=Guard.API,
     raises=[AttributeError],
     errors=[
-        "object has no attribute '(_compute_dtype|get_output_at|minimize)'",
+        f"object has no attribute '({'|'.join({*_by_role('model'), *_by_role('optimizer')} - {'_name', '_dtype'})})'",
         "property 'model' of .* has no setter",
     ],
 )
@@ -71,12 +81,6 @@ def check(facts: Facts) -> Iterator[Finding]:
             yield from _check_write(write, write.node)
 
 
-@cache
-def _by_role(role: str) -> dict[str, str]:
-    attributes = tables.keras_arguments().attributes
-    return (attributes["layer"] if role == "model" else {}) | attributes.get(role, {})
-
-
 def _is_own(owner: Instance, name: str) -> bool:
     """Whether a subclass may have assigned it in a method that has not run."""
     lineage = owner.cls.lineage if owner.cls else ()
@@ -87,6 +91,8 @@ def _renamed(read: AttributeRead, node: nodes.Attribute, successor: str) -> Fix 
     if " " not in successor:
         return Fix(f"use {successor}", (edits.replace(read.module, queries.name_in(node), successor),))
     call = read.module.index.call_of(node)
+    if successor == _PORTED and call and (changes := edits.as_function(read.module, node, edits.support(read.name))):
+        return Fix("call a function that does what it did", changes)
     is_first = call and len(call.arguments) == 1 and nodes.is_literal(call.arguments[0].value, 0)
     if read.name in ("get_input_at", "get_output_at") and call and is_first:
         end = read.name.split("_")[1]  # Keras 3 gives that of the first call

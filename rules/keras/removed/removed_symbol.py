@@ -1,8 +1,9 @@
 """A symbol of Keras 2 has no counterpart in Keras 3.
 
-Some can be written another way, and the fix does so: `K.function`, `K.in_train_phase` with a `training` argument,
-`K.learning_phase()` as the default of `training`, and `SyncBatchNormalization`. An import that the file never uses is
-removed. For the others, such as `LocallyConnected2D` and `K.get_session`, the finding says what to do by hand.
+The fix imports a port of `DenseFeatures`, the `LocallyConnected` layers and `K.function`. It writes
+`SyncBatchNormalization` another way, and `K.in_train_phase` and `K.learning_phase()` through the `training` of a
+layer's `call`. An import that the file never uses is removed. For the others, such as `K.get_session`, the finding says
+what to do by hand.
 
 ## Example
 

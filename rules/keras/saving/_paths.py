@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tfmigrate.analysis.domain import strings
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
-from tfmigrate.analysis.domain.state import Module
+from tfmigrate.analysis.domain.state import Frame, Module
 from tfmigrate.analysis.domain.values import Const, Python, Value, constant, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix, Generality
@@ -44,6 +44,10 @@ class Path(NamedTuple):
             return False
         tail = self.text.rpartition(_ANY)[2]
         return _ANY not in self.text or not any(it.endswith(tail) and it != tail for it in (".keras", *H5))
+
+    @property
+    def is_named(self) -> bool:
+        return self.is_ending_known and not self.key.startswith("*")
 
     def ends_with(self, *endings: str) -> bool:
         return self.text.endswith(endings)
@@ -90,6 +94,16 @@ def file_mentions(facts: Facts) -> Iterator[Path]:
     """Paths that the code tests, lists, copies or deletes as files."""
     for call in facts.calls_to(*_TAKES_FILE):
         yield from (path for path in paths(call, 0) if path.is_ending_known)
+
+
+def file_tests(facts: Facts, frame: Frame, path: nodes.Node) -> Iterator[nodes.Node]:
+    """Where a function tests or handles the file at this expression, or the index of a checkpoint there."""
+    for call in facts.calls_to(*_TAKES_FILE):
+        node = call.node_of(0)
+        is_index = any(it.ends_with(".index") for it in paths(call, 0))
+        parts = nodes.walk(node) if is_index else [node]
+        if call.frame is frame and any(nodes.outline(it) == nodes.outline(path) for it in parts):
+            yield node
 
 
 def is_looked_into(facts: Facts, path: Path) -> bool:

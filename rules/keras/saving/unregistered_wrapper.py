@@ -45,7 +45,7 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
-from . import _paths, _saving
+from . import _saving
 
 _ANY_SAVE, _UNNAMED_SAVE = "any save", "unnamed save"
 
@@ -61,14 +61,14 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
     if any(call.is_wrapped and keras_tensor_in(*call.values) for call in facts.of(Call)):
         for save in _saving.of_models(facts):
             yield Companion(_ANY_SAVE, ())
-            yield Companion(save.path.key if _is_named(save.path) else _UNNAMED_SAVE, ())
+            yield Companion(save.path.key if save.path.is_named else _UNNAMED_SAVE, ())
     loads = list(_saving.model_loads(facts))
     run = loads[0].call.frame.run if loads else None
     if run is None or run.library.imports_wrapper(run.root.path):
         return
     for path in loads:
         call = path.call
-        for link in (path.key, _UNNAMED_SAVE) if _is_named(path) else (_ANY_SAVE,):
+        for link in (path.key, _UNNAMED_SAVE) if path.is_named else (_ANY_SAVE,):
             yield finding(
                 call,
                 "the project saves a model with an OpLayer, and nothing here imports that class",
@@ -79,10 +79,6 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 rests_on_guess=True,
                 awaits_companion=True,
             )
-
-
-def _is_named(path: _paths.Path) -> bool:
-    return path.is_ending_known and not path.key.startswith("*")
 
 
 def _fix(call: Call) -> Fix | None:

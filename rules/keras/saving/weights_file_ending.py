@@ -5,7 +5,8 @@ TensorFlow checkpoints.
 
 The fix changes the ending, and that of the paths which load, test or delete the file, in every file of the project.
 It is unsafe: weights saved earlier keep their old names and formats. Loading an old `.h5` file still works, and is left
-alone unless the project also writes a file of that name.
+alone unless the project also writes a file of that name. Where it is loaded with `by_name`, which the new format does
+not support, the fix saves the whole model under the old name.
 
 ## Example
 
@@ -33,12 +34,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.truth import truth
+from tfmigrate.analysis.domain.values import FALSE
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
-from tfmigrate.fixes.text import source
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from . import _paths, _saving
 from ._paths import H5, Path
@@ -54,10 +58,18 @@ _CAVEAT = "the weights are saved under a new name, in another format; what was s
     keras=(3,),
     guard=Guard.API,
     raises=[ValueError, TypeError],
-    errors=[r"must end in `\.weights\.h5`", r"save_weights\(\) got an unexpected keyword argument 'save_format'"],
+    errors=[
+        r"must end in `\.weights\.h5`",
+        r"save_weights\(\) got an unexpected keyword argument 'save_format'",
+        "`by_name` only supports loading legacy",
+    ],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     saves = [save for save in _saving.of_weights(facts) if _is_misnamed(save) or save.format]
+    by_name = [it for it in _saving.weight_loads(facts) if truth(it.call.value(2, "by_name") or FALSE)]
+    for save in [it for it in saves if it.path.ends_with(*H5) and any(map(it.path.may_be, by_name))]:
+        saves.remove(save)
+        yield _as_whole_model(save)
     for save in saves:
         call, fix = save.path.call, _fix(facts, save)
         if fix:
@@ -73,18 +85,30 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         if fix and not save.path.ends_with(*H5):
             yield from (_newest_file(it, save.path.key) for it in facts.calls_to("tf.train.latest_checkpoint"))
     for path in (*_saving.weight_loads(facts), *_paths.file_mentions(facts)):
-        if path.is_ending_known and not path.ends_with(_ENDING, ".weights.json"):
+        if path.ends_with(".index") and path.argument.node and not path.call.method:
+            found = edits.wrap(path.call.module, path.argument.node.value, "saved_file")
+            yield Companion(path.key.removesuffix(".index"), found)
+        elif path.is_ending_known and not path.ends_with(_ENDING, ".weights.json"):
             yield from _saving.following(facts, path, saves, _old_ending(path), _ENDING)
+
+
+def _as_whole_model(save: Save) -> Finding:
+    call, member = save.path.call, save.path.call.callee_node
+    changes: tuple[Edit, ...] = ()
+    if save.is_checkpoint and (flag := call.argument(4, "save_weights_only")) and flag.node:
+        changes = (edits.replace(call.module, flag.node.value, "False"),)
+    elif type(member) is nodes.Attribute and call.method == "save_weights":
+        changes = (edits.replace(call.module, queries.name_in(member), "save"), *save.without_format())
+    fix = Fix("save the whole model, whose .h5 file can be", changes, "the file holds the architecture too", True)
+    message = f"Keras 3 saves weights only to a {_ENDING} file, which cannot be loaded by name"
+    return finding(call, message, fix=fix if changes else None, advice="save the whole model to this .h5 file")
 
 
 def _newest_file(call: Call, link: str) -> Companion:
     has_checkpoints = any(".train.Checkpoint" in path for path in call.module.index.paths())
-    if call.syntax is None or len(call.arguments) != 1 or has_checkpoints:
+    if call.callee_node is None or len(call.arguments) != 1 or has_checkpoints:
         return Companion(link, None, "tf.train.latest_checkpoint finds only TensorFlow checkpoints")
-    os, directory = edits.imported("os"), source(call.module, call.syntax.arguments[0].value)
-    files = f'{edits.imported("glob")}.glob({os}.path.join({directory}, "*{_ENDING}"))'
-    newest = f"max({files}, key={os}.path.getmtime, default=None)"
-    return Companion(link, (edits.replace(call.module, call.node, newest),))
+    return Companion(link, (edits.replace(call.module, call.callee_node, edits.support("latest_checkpoint")),))
 
 
 def _is_misnamed(save: Save) -> bool:

@@ -1,1 +1,1 @@
-"""Optimizers, metrics, callbacks and `fit`."""
+"""What a training step runs, and what it changes."""

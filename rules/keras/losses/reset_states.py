@@ -1,7 +1,7 @@
 """`reset_states` is called on a metric or a model, or defined by a metric.
 
-Keras 3 has it only on recurrent layers. On a metric it is `reset_state`, and a metric's own `reset_states` is silently
-never called. For a model, the fix imports a function that resets each stateful layer.
+Keras 3 has it only on recurrent layers, where it takes no states. On a metric it is `reset_state`, and a metric's own
+`reset_states` is silently never called. For a model, the fix imports a function that resets each stateful layer.
 
 ## Example
 
@@ -28,8 +28,8 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
-from tfmigrate.fixes.text import next_token, source
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
+from tfmigrate.fixes.text import next_token
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -41,8 +41,8 @@ from tfmigrate.lint.registry import rule
     "reset-states",
     keras=(3,),
     guard=Guard.API,
-    raises=[AttributeError],
-    errors=["has no attribute 'reset_states'"],
+    raises=[AttributeError, TypeError],
+    errors=["has no attribute 'reset_states'", r"reset_states\(\) (got an unexpected keyword|takes 1 positional)"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for read, node, owner in queries.reads(facts, "reset_states"):
@@ -50,10 +50,15 @@ def check(facts: Facts) -> Iterator[Finding]:
         if owner.role == "metric":
             fix = Fix("call reset_state()", (edits.replace(module, queries.name_in(node), "reset_state"),))
             yield finding(read, "a metric has no reset_states in Keras 3", fix=fix, advice=fix.title)
+        elif owner.role == "layer" and (call := module.index.call_of(node)) and call.arguments and not owner.cls:
+            changes = edits.as_function(module, node, edits.support("reset_states_to"))
+            fix = Fix("assign the states", changes, needs=ANY_VALUE)
+            yield finding(
+                read, "reset_states takes no states in Keras 3", fix=fix if changes else None, advice=fix.title
+            )
         elif owner.role == "model":
-            call, title = module.index.call_of(node), "reset each stateful layer"
-            text = f"{edits.support('reset_states')}({source(module, node.base)})"
-            changes = (edits.replace(module, call, text),) if call and not call.arguments else None
+            title = "reset each stateful layer"
+            changes = edits.as_function(module, node, edits.support("reset_states")) if node.is_called else ()
             whole = Fix(title, changes) if changes else None
             yield finding(read, "a model has no reset_states in Keras 3", fix=whole, advice=title)
     for definition in queries.subclasses(facts, "metric"):

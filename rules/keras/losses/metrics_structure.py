@@ -26,8 +26,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain import keras_state, strings
-from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain import strings
+from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import Function, Instance, Items, Partial, Symbol, Table, Value, option, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
@@ -36,6 +36,8 @@ from tfmigrate.lint.findings import Companion, Finding, finding, veto
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+
+from ...shared import keras_models
 
 
 @rule(
@@ -52,7 +54,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             if argument.keyword not in ("metrics", "weighted_metrics"):
                 continue
             value, node = argument.value, argument.node.value if argument.node else None
-            count = _count_of_outputs(call)
+            count = keras_models.count_of_outputs(call.receiver) if type(call.receiver) is Instance else 0
             if all(map(_is_metric, options(value))):
                 fix = Fix("put it in a list", edits.surround(call.module, node, "[", "]")) if node else None
                 message = f"{argument.keyword}= must be a list in Keras 3"
@@ -79,8 +81,3 @@ def _is_metric(value: Value) -> bool:
     if type(value) is Instance:
         return value.role in ("metric", "loss")
     return strings.is_text(value) or type(value) in (Function, Partial)
-
-
-def _count_of_outputs(call: Call) -> int:
-    outputs = call.receiver.store.get(keras_state.OUTPUTS) if type(call.receiver) is Instance else None
-    return len(outputs.items or ()) if type(outputs) is Items else 0

@@ -28,7 +28,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
-from tfmigrate.analysis.domain.naming import role_of
+from tfmigrate.analysis.domain.naming import RESTORED_OPTIMIZERS, role_of
 from tfmigrate.analysis.domain.values import Const, Instance, constant, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
@@ -53,7 +53,7 @@ _SCHEDULED = "callbacks such as ReduceLROnPlateau cannot set a scheduled rate"
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.optimizers."):
-        if role_of(name) != "optimizer" or name.endswith("Optimizer"):
+        if role_of(name) != "optimizer" or name.endswith("Optimizer") or name.startswith(RESTORED_OPTIMIZERS):
             continue
         is_legacy = ".legacy." in name
         if rate := call.argument(None, "lr"):
@@ -66,7 +66,7 @@ def check(facts: Facts) -> Iterator[Finding]:
         if decay and decay.node and call.syntax and is_legacy and nodes.is_literal(decay.node.value, 0):
             fix = Fix("remove it", tuple(edits.remove_arguments(call.module, call.syntax, [decay.node])))
             yield finding(call, "only legacy optimizers take decay=", at=decay.node, fix=fix)
-        elif decay and constant(decay.value) != 0:
+        elif decay and constant(decay.value) != 0 and not is_legacy:  # the ports of TFM131 take it
             changes = () if rate else _scheduled(call, name, decay)
             fix = Fix("use an InverseTimeDecay schedule", changes, _SCHEDULED, is_unsafe=True)
             yield finding(

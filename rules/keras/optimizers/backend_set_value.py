@@ -27,7 +27,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Call, Facts
-from tfmigrate.analysis.domain.values import Kind, Unknown, tensors_in
+from tfmigrate.analysis.domain.values import Unknown
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.fixes.text import ends_line, has_comment, indentation, source, starts_line
@@ -48,10 +48,7 @@ from tfmigrate.syntax import nodes
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.backend.set_value", "keras.backend.batch_set_value"):
-        is_proven = any(
-            tensor.kind is Kind.VARIABLE and keras_state.KERAS_VARIABLE in tensor.marks
-            for tensor in tensors_in(call.first())
-        )
+        is_proven = bool(keras_state.owners_of(call.first()))
         written = call.node_of(0, "x")
         is_rate = (
             type(call.first()) is Unknown

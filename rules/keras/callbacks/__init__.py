@@ -1,0 +1,1 @@
+"""Callbacks, and the logs that they read."""

@@ -1,0 +1,76 @@
+"""A recurrent cell's `get_initial_state` needs `inputs` or `dtype`.
+
+Keras 3 passes only `batch_size`, and needs a list of states. The fix adds a decorator that calls the method as Keras 2
+did.
+
+## Example
+
+```python
+import tensorflow as tf
+
+
+class Cell(tf.keras.layers.Layer):
+    def get_initial_state(self, inputs=None, batch_size=None, dtype=None):
+        return tf.ones((batch_size, 2), dtype)
+```
+
+## Fixed
+
+```python
+import tensorflow as tf
+
+from op_layers import taking_dtype
+
+
+class Cell(tf.keras.layers.Layer):
+    @taking_dtype
+    def get_initial_state(self, inputs=None, batch_size=None, dtype=None):
+        return tf.ones((batch_size, 2), dtype)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.values import Class
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+_PIECE = "taking_dtype"
+
+
+@rule(
+    "TFM168",
+    "cell-initial-state",
+    keras=(3,),
+    guard=Guard.API,
+    errors=[r"(?s)RNN.*Cannot convert the argument `type_value`: None", r"get_initial_state\(\) missing \d required"],
+)
+def check(facts: Facts) -> Iterator[Finding]:
+    for definition in queries.subclasses(facts, "layer"):
+        method = queries.method_of(definition.cls, "get_initial_state")
+        if not method or method.owner is not definition.cls or queries.is_decorated(method, _PIECE):
+            continue
+        index, parameters = method.module.index, method.node.parameters[1:]
+        if [it.name for it in parameters] == ["inputs", "batch_size", "dtype"] and _is_cell(definition.cls):
+            is_tested = any(nodes.dotted(it.operands[0]) == "dtype" for it in index.of(nodes.Chain, method.node))
+            if (index.uses("dtype", method.node) and not is_tested) or not parameters[0].default:
+                yield finding(
+                    queries.at_definition(definition, method),
+                    "Keras 3 passes get_initial_state() only batch_size",
+                    may_work=bool(parameters[0].default),
+                    fix=Fix(
+                        "call it as Keras 2 did", (edits.decorate(method.module, method.node, _PIECE),), needs=ANY_VALUE
+                    ),
+                )
+
+
+def _is_cell(cls: Class) -> bool:
+    return any("state_size" in (*it.scope.store, *it.module.index.words(it.node)) for it in cls.lineage)

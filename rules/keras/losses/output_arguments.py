@@ -1,0 +1,173 @@
+"""`compile` or `fit` is given losses or weights in a form that only Keras 2 matched to the outputs.
+
+| Argument | Keras 2 also took |
+|---|---|
+| `loss`, `loss_weights` | a dict that leaves outputs out; more weights than outputs |
+| `loss`, `metrics` | the name under which the project registered one |
+| `sample_weight` | a dict, for a model whose outputs are a list |
+| `class_weight` | targets with an axis for time or space |
+
+The fix converts the value as Keras 2 did.
+
+## Example
+
+```python
+from tensorflow import keras
+
+x = keras.Input((2,))
+model = keras.Model(x, [keras.layers.Dense(1, name="a")(x), keras.layers.Dense(1, name="b")(x)])
+model.compile("sgd", {"a": "mse", "b": "mae"}, loss_weights={"b": 0.5})
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+from op_layers import per_output
+
+x = keras.Input((2,))
+model = keras.Model(x, [keras.layers.Dense(1, name="a")(x), keras.layers.Dense(1, name="b")(x)])
+model.compile("sgd", {"a": "mse", "b": "mae"}, loss_weights=per_output(model, {"b": 0.5}, 1.0))
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain import keras_state
+from tfmigrate.analysis.domain.facts import Argument, Call, Facts
+from tfmigrate.analysis.domain.naming import SUPPORT
+from tfmigrate.analysis.domain.values import (
+    ANY_KEY,
+    Const,
+    Instance,
+    Items,
+    Table,
+    Tensor,
+    Unknown,
+    Value,
+    is_none,
+    option,
+)
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix
+from tfmigrate.fixes.text import source
+from tfmigrate.knowledge import tables
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.guards import Guard
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+from ...shared import keras_models
+from ...shared.compilations import Compilation, compilations
+
+
+@rule(
+    "TFM147",
+    "output-arguments",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[ValueError, KeyError, TypeError],
+    errors=[
+        "`loss_weights` must match the number of losses",
+        r"Expected keys .* in loss dict",
+        r"Could not interpret (loss|metric) identifier",
+        r"(?s)_user_loss_weights\[name\].*KeyError",
+        r"(?s)in resolve_path.*KeyError",
+        "You should provide one `sample_weight` array per output",
+        r"(?s)class_weight_to_sample_weights.*TypeError",
+    ],
+)
+def check(facts: Facts) -> Iterator[Finding]:
+    converted = {call.result for call in facts.calls_to(f"{SUPPORT}per_output")}
+    for compiled in compilations(facts):
+        yield from _names(compiled)
+        outputs = compiled.model.store.get(keras_state.OUTPUTS)
+        count = keras_models.count_of_outputs(compiled.model) if outputs and type(outputs) is not Table else 0
+        for keyword, default in (("loss", ()), ("loss_weights", ("1.0",))) if count else ():
+            given = compiled.argument(keyword)
+            if given and given.value not in converted and (fits := _fits(compiled, given, count)) is not True:
+                message = f"Keras 3 needs exactly one entry in {keyword}= for each of the model's outputs"
+                yield _finding(
+                    compiled.call, given, message, fits is False, _per_output(compiled.call, given, *default)
+                )
+        for run in compiled.runs:
+            weights, classes, targets = (
+                run.argument(*it) for it in ((None, "sample_weight"), (None, "class_weight"), (1, "y"))
+            )
+            if weights and count > 1 and option(weights.value, Table):
+                each = _per_output(run, weights, "1.0")
+                changes = (
+                    each
+                    and targets
+                    and (*each, *(_per_output(run, targets) if type(targets.value) is not Items else ()))
+                )
+                message = "Keras 3 takes no dict of sample weights for outputs in a list"
+                yield _finding(run, weights, message, True, changes or ())
+            if classes and targets and not is_none(classes.value) and _has_steps(compiled.model, targets.value):
+                message = "Keras 3 takes no class_weight for targets with more than two axes"
+                yield _finding(
+                    run, classes, message, type(classes.value) is Table, _as_sample_weight(run, classes, targets)
+                )
+
+
+def _finding(call: Call, given: Argument, message: str, is_certain: bool, changes: tuple[Edit, ...]) -> Finding:
+    fix = Fix("convert it as Keras 2 did", changes, needs=ANY_VALUE) if changes else None
+    advice = "give one value for each output, in a list"
+    return finding(call, message, at=given.node, is_certain=is_certain, fix=fix, advice=advice)
+
+
+def _names(compiled: Compilation) -> Iterator[Finding]:
+    call = compiled.call
+    registers = any(
+        call.frame.run.facts.calls_under("keras.utils.get_custom_objects", "keras.utils.register_", "keras.saving.")
+    )
+    known = (
+        tables.keras_training().losses
+        | tables.keras_public().names_in("losses")
+        | tables.keras_public().names_in("metrics")
+    )
+    for it in compiled.given("loss"):
+        if type(it) is Const and type(it.value) is str and it.value not in known and (registers or ">" in it.value):
+            wrapped = edits.wrap(it.module, it.node, "registered") if it.module and it.node else ()
+            message = "Keras 3 does not look a loss up by its registered name"
+            yield _finding(call, compiled.argument("loss") or call.arguments[0], message, True, wrapped)
+
+
+def _fits(compiled: Compilation, given: Argument, count: int) -> bool | None:
+    value, is_loss = given.value, given.keyword != "loss_weights"
+    if type(value) is Table and ANY_KEY not in value.store:
+        losses = compiled.argument("loss")
+        return len(value.store) >= count and (is_loss or not losses or type(losses.value) is not Items)
+    if type(value) is Items and value.items is not None and not is_loss:
+        return len(value.items) <= count
+    return True if is_loss or count == 1 or type(value) is not Unknown else None
+
+
+def _per_output(call: Call, given: Argument, *default: str) -> tuple[Edit, ...]:
+    function = call.syntax.function if call.syntax else None
+    if type(function) is not nodes.Attribute or not given.node or not edits.is_pure(function.base):
+        return ()
+    opening = f"{edits.support('per_output')}({source(call.module, function.base)}, "
+    return edits.surround(call.module, given.node.value, opening, "".join(f", {it}" for it in default) + ")")
+
+
+def _has_steps(model: Instance, targets: Value) -> bool:
+    return targets.rank > 2 if type(targets) is Tensor and targets.rank else keras_models.gives_steps(model)
+
+
+def _as_sample_weight(run: Call, classes: Argument, targets: Argument) -> tuple[Edit, ...]:
+    """With validation_split, sample weights would count in the validation too."""
+    if (
+        not classes.node
+        or not targets.node
+        or not edits.is_pure(targets.node)
+        or run.argument(None, "validation_split", "sample_weight")
+    ):
+        return ()
+    opening = f"{edits.support('class_weighted')}({source(run.module, targets.node.value)}, "
+    renamed = edits.replace(run.module, queries.keyword_in(classes.node), "sample_weight")
+    return (renamed, *edits.surround(run.module, classes.node.value, opening, ")"))

@@ -1,0 +1,131 @@
+"""An optimizer from `keras.optimizers.legacy` is created.
+
+Keras 3 keeps some of these names, but creating one raises an error. For a plain `Adam`, `Adadelta`, `Adamax` or
+`SGD`, the fix uses the current optimizer of the same name. Otherwise it imports ports of the legacy classes. They have
+the old formulas of `RMSprop`, `Adagrad` and `Nadam`, take `decay` and new variables at any time, and serve as bases for
+optimizers with `_set_hyper` and slots. It is unsafe, since an optimizer's state in old checkpoints cannot be restored.
+
+## Example
+
+```python
+from tensorflow import keras
+
+optimizer = keras.optimizers.legacy.Adam(0.01)
+```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+optimizer = keras.optimizers.Adam(0.01)
+```
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfmigrate.analysis.domain import symbols
+from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts, SymbolUse
+from tfmigrate.analysis.domain.values import UNKNOWN, constant, leaves
+from tfmigrate.fixes import edits, import_edits
+from tfmigrate.fixes.fix import Edit, Fix
+from tfmigrate.lint import queries
+from tfmigrate.lint.findings import Companion, Finding, finding
+from tfmigrate.lint.guards import Guard
+from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
+
+from ...shared import relocation
+
+_LEGACY = "keras.optimizers.legacy"
+_SAME_FORMULA = ("SGD", "Adam", "Adadelta", "Adamax", "Ftrl")
+_CAVEAT = "an optimizer's state in old checkpoints does not load"
+
+
+@rule(
+    "TFM131",
+    "legacy-optimizer",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[ImportError, AttributeError],
+    errors=["`keras.optimizers.legacy` is not supported in Keras 3"],
+)
+def check(facts: Facts) -> Iterator[Finding | Companion]:
+    # The edits are made where the class is named, which may be another file than where it is called.
+    fix = Fix("use an optimizer that Keras 3 can create", (), _CAVEAT, is_unsafe=True)
+    for name, call in queries.functions(facts, f"{_LEGACY}."):
+        yield finding(call, f"{name} cannot be created in Keras 3", fix=fix, advice=fix.title, link="legacy")
+    for use in facts.of(SymbolUse):
+        name, is_import = use.symbol.name, type(use.node) is nodes.Alias
+        if name.startswith(f"{_LEGACY}.") or (name == _LEGACY and _is_a_value(use)):
+            if name == _LEGACY or symbols.loss_of(use.symbol.path):
+                message = (
+                    f"{name} is not in Keras 3"
+                    if name != _LEGACY
+                    else f"Keras 3 cannot create the optimizers of {name}"
+                )
+                yield finding(use, message, is_certain=name != _LEGACY, rests_on_guess=False, fix=fix, link="legacy")
+            ported = _imported_ports(use) if is_import else (edits.replace(use.module, use.node, _port_of(name)),)
+            yield Companion("legacy", _current(use) if _is_plain(facts, use) else ported, "its name has other uses")
+
+
+def _is_a_value(use: SymbolUse) -> bool:
+    return type(use.node) is not nodes.Alias and type(use.module.index.parent(use.node)) is not nodes.Attribute
+
+
+def _port_of(name: str) -> str:
+    return edits.support("legacy_optimizers") + name.removeprefix(_LEGACY)
+
+
+def _is_plain(facts: Facts, use: SymbolUse) -> bool:
+    """Whether the file only creates optimizers that the current ones of the same name equal."""
+    statement = use.statement
+    paths = (
+        [import_edits.path_of(statement, it) for it in statement.names]
+        if type(statement) is nodes.Import
+        else [use.symbol.path]
+    )
+    for name in (f"{_LEGACY}.{path.rpartition('.')[2]}" for path in paths if ".legacy." in path or len(paths) == 1):
+        calls = [call for _, call in queries.functions(facts, name)]
+        if not name.endswith(_SAME_FORMULA) or not calls or not all(_is_plain_call(facts, it) for it in calls):
+            return False
+    return True
+
+
+def _is_plain_call(facts: Facts, call: Call) -> bool:
+    decay = call.value(None, "decay")
+    if call.method or call.is_open or call.is_indirect or (decay and constant(decay) != 0):
+        return False
+    # A current optimizer takes only the variables of its first step.
+    steps = [it for it in facts.method_calls("compile") if call.result in leaves(it.value(0, "optimizer") or UNKNOWN)]
+    steps += [it for it in facts.method_calls("apply_gradients", "minimize") if it.receiver is call.result]
+    is_unfrozen = any(it.name == "trainable" for it in facts.of(AttributeWrite))
+    return len({it.node for it in steps}) <= 1 and not is_unfrozen
+
+
+def _imported_ports(use: SymbolUse) -> tuple[Edit, ...] | None:
+    module, statement = use.module, use.statement
+    assert type(statement) is nodes.Import
+    legacy = [it for it in statement.names if ".legacy." in import_edits.path_of(statement, it)]
+    changes = import_edits.redirect(module, statement, dict.fromkeys(legacy))
+    for alias in legacy:
+        found = module.index.references(statement.bound_name(alias))
+        if found is None:
+            return None
+        changes += [edits.replace(module, node, _port_of(f"{_LEGACY}.{alias.name}{rest}")) for node, rest in found]
+    return tuple(changes)
+
+
+def _current(use: SymbolUse) -> tuple[Edit, ...]:
+    statement, path = use.statement, use.symbol.path
+    if type(statement) is not nodes.Import:
+        return relocation.respell(use.module, use.node, path, _without_legacy(path)).edits
+    targets = {alias: _without_legacy(import_edits.path_of(statement, alias)) for alias in statement.names}
+    return tuple(import_edits.redirect(use.module, statement, targets))
+
+
+def _without_legacy(path: str) -> str:
+    loss = symbols.loss_of(path, True)
+    return (loss.successor if loss and loss.successor else path).replace(".legacy.", ".")

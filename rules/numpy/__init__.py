@@ -1,0 +1,1 @@
+"""NumPy, whose version 2 comes with the current TensorFlow."""
