@@ -12,7 +12,9 @@ ALTERNATIVES = re.compile(r"<((?:->|[^<>])*\|(?:->|[^<>])*)(?<!-)>")
 def spelled_out(text: str) -> list[str]:
     if not (found := ALTERNATIVES.search(text)):
         return [text]
-    return [it for part in found[1].split("|") for it in spelled_out(text[: found.start()] + part + text[found.end() :])]
+    return [
+        it for part in found[1].split("|") for it in spelled_out(text[: found.start()] + part + text[found.end() :])
+    ]
 
 
 def matches(text: str, patterns: list[str]) -> bool:

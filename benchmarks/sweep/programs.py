@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import itertools
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
+import tomllib
 from patterns import spelled_out
 
 TABLES = Path(__file__).with_name("probes")

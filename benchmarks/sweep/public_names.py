@@ -20,7 +20,10 @@ UNPROBED = {
         "utils.SequenceEnqueuer",
     ],
     "needs the network": ["callbacks.RemoteMonitor"],
-    "needs a cluster": ["utils.<SidecarEvaluator|experimental.DatasetCreator>", "callbacks.SidecarEvaluatorModelExport"],
+    "needs a cluster": [
+        "utils.<SidecarEvaluator|experimental.DatasetCreator>",
+        "callbacks.SidecarEvaluatorModelExport",
+    ],
     "depends on the clock": ["utils.<StepsPerExecutionTuner|TimedThread>"],
     "needs Graphviz": ["utils.<plot_model|model_to_dot>"],
     "needs SciPy": ["preprocessing.image.<apply_affine_transform|random_<rotation|shear|shift|zoom>>"],

@@ -26,7 +26,7 @@ class Scaled:
     @tf.function
     def apply(self, x):
         with tf.init_scope():
-            self.scale = tf.constant(self.scale)
+            self.scale = tf.convert_to_tensor(self.scale)
         return self.scale * x
 ```
 """

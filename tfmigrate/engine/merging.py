@@ -24,6 +24,7 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
     by_place: defaultdict[tuple[str, tuple[int, int], str], list[Finding]] = defaultdict(list)
     for finding in candidates:
         is_overruled = finding.supposed_for and short_key(finding.supposed_for) in decided
+        is_overruled = is_overruled or (finding.code, finding.yields_to) in companions
         if not is_overruled and (not finding.awaits_companion or (finding.code, finding.link) in companions):
             by_place[finding.path, finding.span, finding.code].append(finding)
 

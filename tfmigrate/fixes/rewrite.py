@@ -14,6 +14,7 @@ from tfmigrate.fixes.copies import Copies
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.homes import Home, Homes
 from tfmigrate.fixes.names import Names
+from tfmigrate.fixes.text import line_start, next_code
 from tfmigrate.source.file import SourceFile
 from tfmigrate.syntax import nodes
 
@@ -32,7 +33,7 @@ class Rewrite:
 
     def apply(self, changes: Sequence[Edit]) -> SourceFile:
         module = self._module
-        filled = [Edit(edit.path, edit.start, edit.end, self._fill(edit.text, edit.start)) for edit in sorted(changes)]
+        filled = [Edit(edit.path, edit.start, edit.end, self._filled(edit)) for edit in sorted(changes)]
         added = [edit for it in self._cells for edit in inline.renewal(module, it, self._bound[it.maker])]
         cell, before = self._bind(added)
         # The sort is stable, so at one offset an import stays ahead of the code that uses it.
@@ -85,8 +86,11 @@ class Rewrite:
     def _home(self) -> Home | None:
         return None if self._source.is_notebook or self._cells else self._homes.of(self._module)
 
-    def _fill(self, text: str, offset: int) -> str:
-        return edits.PLACEHOLDER.sub(lambda found: self._resolve(found[1], offset), text)
+    def _filled(self, edit: Edit) -> str:
+        offset = edit.start
+        if edit.text.startswith("\n"):  # a new line sees the names that the line before it sees
+            offset = next_code(self._module, line_start(self._module, offset))
+        return edits.PLACEHOLDER.sub(lambda found: self._resolve(found[1], offset), edit.text)
 
     def _resolve(self, wanted: str, offset: int) -> str:
         kind, _, name = wanted.rpartition(" ")

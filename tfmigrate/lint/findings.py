@@ -62,6 +62,8 @@ class Finding(Struct, frozen=True, array_like=True):
     """It counts only if some analysis has a companion with its link."""
     fix_awaits: str = ""
     """It has a fix only if some analysis has a companion with this link."""
+    yields_to: str = ""
+    """It counts only if no analysis has a companion with this link."""
     code: str = ""
 
     @property
@@ -95,6 +97,7 @@ def finding(
     rests_on_guess: bool | None = None,
     awaits_companion: bool = False,
     fix_awaits: str = "",
+    yields_to: str = "",
 ) -> Finding:
     """A finding at a fact's node. `advice` says what to do by hand when there is no fix, or it cannot be applied.
 
@@ -129,6 +132,7 @@ def finding(
         Occasion(id(edited), edited.entry.key if edited.entry else "", fact.context.caught, probes.is_probed(fact)),
         awaits_companion,
         fix_awaits,
+        yields_to,
     )
 
 

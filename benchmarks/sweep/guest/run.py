@@ -40,4 +40,6 @@ def run(folder):
 
 reset()
 gc.freeze()  # Keras 3's `clear_session` collects, which would walk all of TensorFlow for each probe.
-serve("Keras {} (TensorFlow {}, NumPy {})".format(*map(importlib.metadata.version, ["keras", "tensorflow", "numpy"])), run)
+serve(
+    "Keras {} (TensorFlow {}, NumPy {})".format(*map(importlib.metadata.version, ["keras", "tensorflow", "numpy"])), run
+)

@@ -10,6 +10,8 @@ import tensorflow as tf
 
 
 class Cell(tf.keras.layers.Layer):
+    state_size = 2
+
     def get_initial_state(self, inputs=None, batch_size=None, dtype=None):
         return tf.ones((batch_size, 2), dtype)
 ```
@@ -23,6 +25,8 @@ from op_layers import taking_dtype
 
 
 class Cell(tf.keras.layers.Layer):
+    state_size = 2
+
     @taking_dtype
     def get_initial_state(self, inputs=None, batch_size=None, dtype=None):
         return tf.ones((batch_size, 2), dtype)

@@ -59,13 +59,14 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Fact, Facts
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import UNKNOWN, Instance, Kind, Value, tensors_in
-from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+
+from ._lifting import is_lifted, lifted
 
 
 @rule(
@@ -86,9 +87,8 @@ def check(facts: Facts) -> Iterator[Finding]:
             continue  # the project builds it before it is called
         # Where a variable makes the trace of an eager call fail, Keras runs the call instead.
         is_traced = first.context.is_graph or (not is_variable and _is_traced_to_build(first))
-        if is_traced and not _is_lifted(fact, build.node):
+        if is_traced and not is_lifted(fact, build.node):
             outcome = "a tf.Variable cannot start from a tensor" if is_variable else "this tensor does not outlive it"
-            decorator = edits.insert_before(fact.module, build.node, f"@{edits.TF}.init_scope()")
             yield finding(
                 fact,
                 f"Keras 3 builds this layer inside a graph, and {outcome}",
@@ -96,7 +96,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                     first.frame.trail(first.node, "the layer is first called there", first.context.trail),
                     first.context,
                 ],
-                fix=Fix("build under tf.init_scope()", (decorator,), needs=ANY_VALUE),
+                fix=Fix("build under tf.init_scope()", (lifted(fact, build.node),), needs=ANY_VALUE),
             )
 
 
@@ -119,9 +119,3 @@ def _is_traced_to_build(call: Call) -> bool:
     outer, function = call.frame.receiver, call.frame.function
     is_in_call = function is not None and function.node.name == "call"
     return is_in_call and type(outer) is Instance and not queries.method_of(outer.cls, "build")
-
-
-def _is_lifted(fact: Fact, build: nodes.Function) -> bool:
-    around = nodes.ancestors(build, fact.node.start, fact.node.end)
-    managers = [manager for node in around if type(node) is nodes.With for manager in node.managers]
-    return any("init_scope" in fact.module.index.words(node) for node in (*build.decorators, *managers))

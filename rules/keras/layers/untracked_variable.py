@@ -34,15 +34,17 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Facts
 from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import TRUE, Instance, Items, Kind, Tensor, Value, is_none, tensors_in
+from tfmigrate.analysis.domain.values import TRUE, Instance, Items, Kind, Tensor, Unknown, Value, is_none, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.fixes.text import gap_before, source
 from tfmigrate.lint import queries
-from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+
+from ._lifting import is_lifted, lifted
 
 _CONSTRUCTORS = ("tf.Variable", "keras.backend.variable")
 _SHARED_KEYWORDS = ("trainable", "name", "dtype", "constraint")
@@ -51,7 +53,7 @@ _AUTOCAST = "under mixed precision, the weight is cast to the layer's compute dt
 
 
 @rule("TFM160", "untracked-variable", keras=(3,), guard=Guard.API)
-def check(facts: Facts) -> Iterator[Finding]:
+def check(facts: Facts) -> Iterator[Finding | Companion]:
     if not any(facts.calls_to(*_CONSTRUCTORS)):
         return
     savers = [it.receiver for it in facts.method_calls("save", "save_weights", "get_weights", on=queries.LAYERS)]
@@ -66,8 +68,10 @@ def check(facts: Facts) -> Iterator[Finding]:
             is_trainable = is_none(trainable) or truth(trainable or TRUE) is not False
             # A layer of Keras's own holds no other layer's variables.
             is_saved = any(type(it) is Instance and (it.cls or it.role == "model") for it in savers)
+            by_hand = f"trained by hand {made.module.path} {made.node.start}"
             if is_trainable and _is_trained_by_hand(facts, made):
                 is_trainable = False
+                yield Companion(by_hand, ())
             if is_trainable or is_saved:
                 yield finding(
                     made,
@@ -75,7 +79,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                     + ("neither trained nor saved" if is_trainable else "not saved"),
                     is_silent=True,
                     fix=_fix(facts, made),
-                    rests_on_guess=True,
+                    yields_to=by_hand * is_trainable,
                     advice="create it with self.add_weight() in __init__ or build",
                 )
 
@@ -117,6 +121,11 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
         first = syntax.arguments[0].start
         changes.append(edits.replace(module, syntax.function, edits.support("add_weight_from")))
         changes.append(edits.insert(module, first, f"{owner},{gap_before(module, first)}"))
+        is_computed = (
+            any(it.kind is not Kind.NUMPY for it in tensors_in(initial.value)) or type(initial.value) is Unknown
+        )
+        if is_computed and function.node.name == "build" and not is_lifted(call, function.node):
+            changes.append(lifted(call, function.node))  # a weight cannot start from the tensor of a graph
         if initial.keyword == "value":
             changes.append(edits.replace(module, queries.keyword_in(initial.node), "initial_value"))
         if call.name != "tf.Variable" and not call.argument(None, "dtype"):

@@ -13,7 +13,6 @@ from tfmigrate.fixes.fix import Extent
 from tfmigrate.knowledge import tables
 from tfmigrate.knowledge.ops import modelled_as
 
-
 _REARRANGING = tuple("reshape squeeze expand_dims flatten transpose boolean_mask gather tile identity".split())
 
 
@@ -39,7 +38,9 @@ def has_kept(value: Value | None, mark: object, ops: Callable[[str], bool]) -> b
 
 def has_kept_dtype(value: Value | None, mark: object) -> bool:
     is_open = type(value) is Tensor and value.dtype is None
-    return is_open and has_kept(value, mark, lambda name: name.endswith(_REARRANGING) or name in tables.ops().elementwise)
+    return is_open and has_kept(
+        value, mark, lambda name: name.endswith(_REARRANGING) or name in tables.ops().elementwise
+    )
 
 
 def has_kept_shape(value: Value | None, mark: object) -> bool:

@@ -180,6 +180,9 @@ def making_directory(facts: Facts, path: Path) -> tuple[Edit, ...]:
     if (directory in made and _ANY not in directory) or not queries.is_whole_statement(call):
         return ()
     os, text = edits.imported("os"), source(call.module, node.value)
+    makers = [it for it in facts.calls_to(*_MAKES_DIRECTORY) if it.frame is call.frame]
+    if any(f"dirname({text})" in source(it.module, it.node) for it in makers):
+        return ()
     if type(node.value) is nodes.Literal:
         argument = edits.directory_of(call.module, node.value)
     elif type(node.value) is nodes.Name:

@@ -14,8 +14,13 @@ class Block(keras.layers.Layer):
         super().__init__()
         self.norm, self.dense = keras.layers.BatchNormalization(), keras.layers.Dense(2)
 
+    def call(self, x):
+        return self.dense(self.norm(x))
 
-def restore(block: Block, arrays):
+
+def restore(arrays):
+    block = Block()
+    block(keras.Input((2,)))
     block.set_weights(arrays)
 ```
 
@@ -32,8 +37,13 @@ class Block(keras.layers.Layer):
         super().__init__()
         self.norm, self.dense = keras.layers.BatchNormalization(), keras.layers.Dense(2)
 
+    def call(self, x):
+        return self.dense(self.norm(x))
 
-def restore(block: Block, arrays):
+
+def restore(arrays):
+    block = Block()
+    block(keras.Input((2,)))
     set_keras2_weights(block, arrays)
 ```
 """

@@ -12,7 +12,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import building, keras_state, tensors
+from tfmigrate.analysis.domain import building, keras_state, strings, tensors
 from tfmigrate.analysis.domain.branching import Exit
 from tfmigrate.analysis.domain.facts import Argument
 from tfmigrate.analysis.domain.lattice import join, widen
@@ -142,6 +142,7 @@ def call_function(
     if not following.runs_anyway(run, function) and key in run.summaries:
         summary = run.summaries[key]
         is_setting = not arguments and type(summary) is Const and function.module is not run.root
+        is_setting |= bool(function.owner and len(arguments) == 1 and strings.path_parts(summary))
         return summary if is_setting else keras_state.made_from(_reuse(frame, summary, creates), values)
     if is_coarse:  # this run stands for calls with other constants, so it takes every branch
         arguments = [
