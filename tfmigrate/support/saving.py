@@ -89,11 +89,12 @@ class DeferredCheckpoint(tf.train.Checkpoint):
     """Also restores the variables that its layers and optimizers create later."""
 
     def read(self, save_path: Any, options: Any = None) -> Any:
-        if _KERAS_3 and save_path:
-            for name, entry in tf.train.TrackableView.children(self).items():
-                for part in _unbuilt_parts(entry, set()):
-                    _restore_later(part, tf.train.Checkpoint(**{name: entry}), save_path)
-        return super().read(save_path, options)
+        entries = tf.train.TrackableView.children(self) if _KERAS_3 and save_path else {}
+        waiting = [(name, part) for name, entry in entries.items() for part in _unbuilt_parts(entry, set())]
+        for name, part in waiting:
+            _restore_later(part, tf.train.Checkpoint(**{name: entries[name]}), save_path)
+        status = super().read(save_path, options)
+        return status.expect_partial() if waiting else status
 
 
 def _unbuilt_parts(entry: Any, seen: Any) -> Any:
