@@ -26,7 +26,6 @@ UNPROBED = {
     ],
     "depends on the clock": ["utils.<StepsPerExecutionTuner|TimedThread>"],
     "needs Graphviz": ["utils.<plot_model|model_to_dot>"],
-    "needs SciPy": ["preprocessing.image.<apply_affine_transform|random_<rotation|shear|shift|zoom>>"],
 }
 
 LISTING = f"""

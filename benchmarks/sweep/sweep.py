@@ -80,9 +80,8 @@ def main() -> int:
     ]
 
     verdict = judge(trials, table)
-    for heading, replies in ("Fails on Keras 2", old), ("tfmigrate fails", migrated):
-        for probe in (it for it in replies if replies[it]["error"]):
-            verdict.faults[heading].append(f"{probe}: {replies[probe]['error']:.200}")
+    for probe in (it for it in migrated if migrated[it]["error"]):
+        verdict.faults["tfmigrate fails"].append(f"{probe}: {migrated[probe]['error']:.200}")
     if not options.patterns:
         for name in unprobed(objects, [sources[it] for it in programs if not it.startswith("name/")]):
             verdict.faults["A public name has neither a probe nor a reason"].append(name)
@@ -91,6 +90,9 @@ def main() -> int:
         write_page(table, verdict, count=len(trials), old=keras2.version, new=keras3.version)
     for trial in trials if options.show else []:
         show(trial, sources[trial.probe])
+    # The tables multiply arguments out, and Keras 2 itself refuses some of the combinations.
+    for probe in (it for it in old if options.show and it not in programs):
+        print(f"Left out, since it fails on Keras 2: {probe}: {old[probe]['error']:.200}")
     report(verdict, len(trials))
     return int(bool(verdict.faults))
 

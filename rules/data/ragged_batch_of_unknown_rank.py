@@ -29,7 +29,8 @@ from tfmigrate.lint.registry import rule
     "TFM304",
     "ragged-batch-of-unknown-rank",
     keras=(2, 3),
-    errors=[r"(?s)(?=.*ragged).*Cannot batch tensors with different shapes"],
+    errors=[r"(?s)ragged.*Cannot (batch tensors with different shapes|add tensor to the batch)"],
+    hints=["Cannot add tensor to the batch: number of elements does not match"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.method_calls("ragged_batch", "apply"):

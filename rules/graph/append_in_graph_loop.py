@@ -56,7 +56,7 @@ from ..shared.graph_code import is_really_symbolic, uses_of
     "append-in-graph-loop",
     keras=(2, 3),
     raises=[InaccessibleTensorError],
-    errors=["is out of scope and cannot be used here", "InaccessibleTensorError"],
+    errors=[r"<tf.Tensor '[\w/]*while/.* is out of scope"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.method_calls("append", "extend"):

@@ -66,7 +66,13 @@ _WIDTHS = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float
     "constant-of-tensor",
     keras=(2, 3),
     raises=[TypeError, NotImplementedError],
-    errors=["Expected any non-tensor type, but got a tensor instead", r"Scalar tensor has no `len\(\)`"],
+    errors=[
+        r"(?s)^(?!.*self\.(\w+) = tf\.constant\(self\.\1).*Expected any non-tensor type, but got a tensor instead",
+        r"Scalar tensor has no `len\(\)`",
+        r"(?s)tf\.constant\(.*Expected \w+, but got Tensor\(",
+        r"(?s)tf\.constant\(.*in prod\b.*Cannot convert a symbolic",
+    ],
+    hints=[r"Expected \w+, but got Tensor\("],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_to("tf.constant"):

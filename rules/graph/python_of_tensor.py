@@ -78,6 +78,8 @@ _Results = Iterator[Finding | Companion]
         "len is not well defined for a symbolic Tensor",
         "Cannot convert a symbolic (tf\\.)?Tensor .* to a numpy array",
         r"(int|float)\(\) argument must be .*, not '(Symbolic)?Tensor'",
+        r"(?s)\bint\(.*Expected int32, but got [\d.]+ of type 'float'",
+        r"(?s)for \w+ in range\(.*Iterating over a symbolic",
     ],
 )
 def check(facts: Facts) -> _Results:

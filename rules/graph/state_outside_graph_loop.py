@@ -68,7 +68,7 @@ from tfmigrate.syntax import nodes
 _COPIED = "The loop then updates a copy, which other names for the container do not see."
 
 
-@rule("TFM208", "state-outside-graph-loop", keras=(2, 3))
+@rule("TFM208", "state-outside-graph-loop", keras=(2, 3), errors=[r"<tf.Tensor '[\w/]*while/.* is out of scope"])
 def check(facts: Facts) -> Iterator[Finding]:
     for write in facts.of(Overwrite):
         loop = write.loop

@@ -22,6 +22,7 @@ best = np.inf
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts, SymbolUse
@@ -37,6 +38,11 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 
+def _is_missed_in(error: str) -> bool:
+    names = re.findall(r"'numpy' has no attribute '(\w+)'|cannot import name '(\w+)' from 'numpy'", error)
+    return any("".join(it) in tables.numpy_removals().names for it in names)
+
+
 @rule(
     "TFM401",
     "removed-numpy-name",
@@ -45,8 +51,7 @@ from tfmigrate.syntax import nodes
     raises=[AttributeError, ImportError],
     errors=[
         r"was removed (in the NumPy 2\.0 release|from the ndarray class)",
-        r"module 'numpy' has no attribute",
-        r"cannot import name '\w+' from 'numpy'",
+        _is_missed_in,
         r"'numpy.ndarray' object has no attribute 'ptp'",
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,6 +19,11 @@ from tfmigrate.syntax import nodes
 from . import stand_ins
 
 ADDONS = "tensorflow_addons"
+_MISSING = (
+    r"No module named '(?P<module>[\w.]+)'(?P<name>)",
+    r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'",
+    r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'",
+)
 _PRIVATE_COPY = "the copy in tensorflow.python.keras is private, and older than Keras 2.15"
 
 
@@ -37,6 +43,16 @@ def losses(facts: Facts) -> Iterator[tuple[SymbolUse, symbols.Loss]]:
 def successor_of(path: str) -> str | None:
     loss = symbols.loss_of(path, True) or symbols.loss_of(path)
     return loss.successor or symbols.bundled_helper(loss.name) if loss else None
+
+
+def paths_lost_in(error: str) -> list[str]:
+    """The paths that an error message says are missing, of those that Keras 3 is known to lack."""
+    paths = [
+        ".".join(filter(None, found.group("module", "name"))) for it in _MISSING for found in re.finditer(it, error)
+    ]
+    public = [re.sub(r"^keras\.(api\.)?_tf_keras", "tensorflow", it).replace("keras.api", "keras") for it in paths]
+    lost = [it for it in public if symbols.loss_of(it, True) or symbols.loss_of(it)]
+    return [it for it in lost if ".optimizers.legacy." not in it and ADDONS not in error]  # these have their own rules
 
 
 def respell(module: Module, node: nodes.Node, path: str, target: str) -> Fix:

@@ -1,4 +1,7 @@
+import pytest
+
 from harness.command import BROKEN, at_terminal, tfmigrate, write
+from tfmigrate.lint.errors import causes_of, suspects_for
 from tfmigrate.lint.registry import all_rules
 
 
@@ -24,6 +27,26 @@ def test_a_real_traceback_leads_to_its_rule(tmp_path, keras3):
     for outcome in (tfmigrate(tmp_path, "explain", traceback), tfmigrate(tmp_path, "explain", "-", stdin=rewrapped)):
         assert outcome.status == 0
         assert outcome.text.startswith("This error points to TFM101 (keras-tensor-op)")
+
+
+def test_an_error_with_other_causes_too_is_not_blamed_on_a_rule(tmp_path):
+    error = "TypeError: Input 'y' of 'Mul' Op has type float32 that does not match type float64 of argument 'x'."
+    assert tfmigrate(tmp_path, "explain", error).text.startswith("This error has several causes.")
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "AttributeError: module 'keras.layers' has no attribute 'Dence'",
+        "AttributeError: module 'numpy' has no attribute 'arrray'",
+        "ModuleNotFoundError: No module named 'keras'",
+        "TypeError: read_csv() got an unexpected keyword argument 'workers'",
+        "ValueError: Unrecognized keyword arguments passed to Dense: {'activaton': 'relu'}",
+        "ValueError: Invalid dtype: object",
+    ],
+)
+def test_a_users_own_mistake_is_blamed_on_no_rule(error):
+    assert causes_of(error) == suspects_for(error) == []
 
 
 def test_what_is_unknown_is_said_to_be(tmp_path):

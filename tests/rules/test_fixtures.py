@@ -9,6 +9,7 @@ import pytest
 
 from harness.command import write
 from tfmigrate import api
+from tfmigrate.lint.errors import causes_of
 from tfmigrate.lint.registry import all_rules
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -76,7 +77,10 @@ def test_broken_fixture_is_reported_where_it_breaks(fixture, tmp_path):
 def test_broken_fixture_fails_before_and_runs_after(fixture, tmp_path, keras3):
     before, after = stage(fixture, tmp_path / "before"), stage(fixture, tmp_path / "after")
     kinds = {kind for kind, _, _ in marks(before.parent)}
-    assert bool(keras3.run(before)) == any(kind.startswith("breaks") for kind in kinds)
+    error = keras3.run(before)
+    assert bool(error) == any(kind.startswith("breaks") for kind in kinds)
+    explained = {rule.code for rule in causes_of(error)}
+    assert not explained or explained & {it.code for it in check(before.parent)}, "explain blames another rule"
 
     result = fix(after.parent, kinds)
 

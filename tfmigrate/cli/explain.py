@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 
 from tfmigrate.base.errors import UsageError, suggestion
 from tfmigrate.cli.status import CLEAN, FINDINGS
+from tfmigrate.lint.errors import causes_of, suspects_for
 from tfmigrate.lint.registry import Rule, all_rules
 from tfmigrate.report.rules import print_documentation, print_list
 from tfmigrate.report.terminal import Terminal
-
-# Keras prints parts of its errors in bold, and a paste from a log keeps the codes.
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,25 +29,24 @@ def run(arguments: argparse.Namespace) -> int:
         print_list(output, rules)
         return CLEAN
     query = sys.stdin.buffer.read().decode(errors="replace") if arguments.words == ["-"] else " ".join(arguments.words)
-    query = _COLOUR_CODE.sub("", query).strip()
+    query = query.strip()
     if not query:
         raise UsageError("nothing to explain: the text is empty")
     if named := [rule for rule in rules if rule.code.startswith(query.upper()) or rule.name == query.lower()]:
         return _show(output, named)
-    if causes := [rule for rule in rules if _may_cause(rule, query)]:
-        codes = " or ".join(f"{rule.code} ({rule.name})" for rule in causes)
-        output.print_wrapped([[(f"This error points to {codes}. `tfmigrate check` finds the place.", "bold")], []])
-        return _show(output, causes)
+    for find, sentence in (
+        (causes_of, "This error points to {}. `tfmigrate check` finds the place."),
+        (suspects_for, "This error has several causes. `tfmigrate check` tells whether yours is {}."),
+    ):
+        if causes := find(query):
+            codes = " or ".join(f"{rule.code} ({rule.name})" for rule in causes)
+            output.print_wrapped([[(sentence.format(codes), "bold")], []])
+            return _show(output, causes)
     if len(query.split()) == 1:
         hint = suggestion(query, [word for rule in rules for word in (rule.code, rule.name)])
         raise UsageError(f"unknown rule `{query}`{hint or '; `tfmigrate explain` lists the rules'}")
     output.print_wrapped([[("No rule knows this error message. `tfmigrate check` may still find its cause.", "")]])
     return FINDINGS
-
-
-def _may_cause(rule: Rule, message: str) -> bool:
-    unwrapped = " ".join(message.split())
-    return any(re.search(pattern, text) for pattern in rule.errors for text in (message, unwrapped))
 
 
 def _show(output: Terminal, rules: list[Rule]) -> int:

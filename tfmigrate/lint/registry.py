@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tfmigrate.lint.findings import Companion, Finding
 
 Check: TypeAlias = "Callable[[Facts], Iterable[Finding | Companion]]"
+Sign: TypeAlias = "str | Callable[[str], object]"
 
 
 class Rule(Struct, frozen=True):
@@ -25,8 +26,10 @@ class Rule(Struct, frozen=True):
     name: str
     documentation: str
     """Markdown whose first line is a summary."""
-    errors: tuple[str, ...]
-    """Regular expressions for the TensorFlow error messages that this fault causes."""
+    errors: tuple[Sign, ...]
+    """Regular expressions or tests for the error messages and warnings that this fault causes, and others do not."""
+    hints: tuple[Sign, ...]
+    """As `errors`, for messages that have other causes too."""
     check: Check
     keras: tuple[int, ...]
     """The major versions of Keras on which the fault occurs."""
@@ -67,7 +70,8 @@ def rule(
     guard: Guard = Guard.NONE,
     raises: Sequence[type[Exception]] = (),
     restores_keras2: bool = False,
-    errors: Sequence[str] = (),
+    errors: Sequence[Sign] = (),
+    hints: Sequence[Sign] = (),
 ) -> Callable[[Check], Check]:
     """Register the decorated function as a rule's check. It gets no fact that the guard covers."""
 
@@ -77,7 +81,7 @@ def rule(
         documentation = (sys.modules[check.__module__].__doc__ or "").strip()
         raised = frozenset(base.__name__ for error in raises for base in error.__mro__)
         _registered[code] = Rule(
-            code, name, documentation, tuple(errors), check, keras, since, guard, raised, restores_keras2
+            code, name, documentation, tuple(errors), tuple(hints), check, keras, since, guard, raised, restores_keras2
         )
         return check
 

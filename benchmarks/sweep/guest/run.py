@@ -10,6 +10,9 @@ from recording import RECORDS
 from serving import serve
 from tensorflow import keras
 
+# Keras 2 registers its own optimizers there.
+REGISTERED = dict(keras.utils.get_custom_objects())
+
 
 def reset():
     keras.backend.set_floatx("float32")
@@ -18,6 +21,7 @@ def reset():
     keras.mixed_precision.set_global_policy("float32")
     keras.backend.clear_session()
     keras.utils.get_custom_objects().clear()
+    keras.utils.get_custom_objects().update(REGISTERED)
     keras.utils.set_random_seed(0)
     RECORDS.clear()
 

@@ -42,7 +42,7 @@ from ...shared import relocation
     keras=(3,),
     guard=Guard.API,
     raises=[ModuleNotFoundError],
-    errors=[r"No module named '(keras\.src\.engine|tensorflow_addons)'"],
+    errors=["No module named 'tensorflow_addons'", r"(?s)tensorflow_addons.*No module named 'keras\.src\.engine'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for use in facts.of(SymbolUse):

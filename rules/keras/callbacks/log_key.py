@@ -68,6 +68,7 @@ _CAVEAT = "the logs have the keys of Keras 2 again, so code that reads those of 
     errors=[
         r"KeyError: '(val_)?(\w+_)?(auc|precision|recall|root_mean_squared_error)'",
         r"KeyError: '(val_)?output_\d",
+        r"(conditioned on|best model only with) (metric )?`?(val_)?(auc|precision|recall|output_\d\w*)`? ",
     ],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:

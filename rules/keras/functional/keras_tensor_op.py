@@ -64,7 +64,10 @@ _BY_HAND = "move this code into the call() of a keras.layers.Layer"
     "keras-tensor-op",
     keras=(3,),
     raises=[ValueError],
-    errors=["A KerasTensor cannot be used as input to a TensorFlow function"],
+    errors=[
+        "A KerasTensor cannot be used as input to a TensorFlow function",
+        r"(?s)legacy/backend\.py.*'tuple' object has no attribute 'rank'",
+    ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_under("tf.", "keras.backend.", "keras.activations."):

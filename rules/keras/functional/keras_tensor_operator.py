@@ -67,6 +67,7 @@ _BY_HAND = "compute this inside the call() of a keras.layers.Layer"
         "A KerasTensor is symbolic: it's a placeholder",
         "Unsupported key type for array slice",
         "Iterating over a symbolic KerasTensor",
+        "All `outputs` values must be KerasTensors.* of type <class 'bool'>",
     ],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -64,7 +64,7 @@ _MAKE_INTEGERS = (
     keras=(3,),
     guard=Guard.API,
     raises=[NotImplementedError],
-    errors=["could not automatically infer the shape of the Lambda's output"],
+    hints=["could not automatically infer the shape of the Lambda's output"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in queries.layer_calls(facts):

@@ -46,7 +46,11 @@ from tfmigrate.syntax import nodes
     keras=(3,),
     guard=Guard.API,
     raises=[AttributeError],
-    errors=["has never been called and thus has no defined (in|out)put"],
+    errors=[
+        "has never been called and thus has no defined (in|out)put",
+        "`inputs` argument cannot be empty",
+        r"(?s)'list' object has no attribute 'shape'.*inputs=\['<KerasTensor[^\]]*name=\w+>'\]",
+    ],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     for read, node, model in queries.reads(facts, "input", "output"):

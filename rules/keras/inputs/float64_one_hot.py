@@ -40,6 +40,10 @@ from tfmigrate.lint.registry import rule
     guard=Guard.API,
     restores_keras2=True,
     errors=[r"(?s)to_categorical.*(type float64|double tensor)"],
+    hints=[
+        "Op has type float(32|64) that does not match type float(32|64)",
+        "expected to be a (double|float) tensor but is a (double|float) tensor",
+    ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     made = [it for it in facts.calls_to("keras.utils.to_categorical") if not it.argument(2, "dtype")]

@@ -41,7 +41,17 @@ from ...shared.silent import difference
 _PIECE = "keeping_mask"
 
 
-@rule("TFM182", "dropped-mask", keras=(3,), since=(3, 16), guard=Guard.API, restores_keras2=True)
+@rule(
+    "TFM182",
+    "dropped-mask",
+    keras=(3,),
+    since=(3, 16),
+    guard=Guard.API,
+    restores_keras2=True,
+    errors=[
+        r"\(of type (LSTM|GRU|SimpleRNN|RNN|Bidirectional|TimeDistributed)\) was passed an input with a mask attached"
+    ],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     repaired = queries.given_to(facts, _PIECE)
     for layer, origin in _masked_layers(facts):

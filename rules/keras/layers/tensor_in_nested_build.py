@@ -74,7 +74,7 @@ from ._lifting import is_lifted, lifted
     "tensor-in-nested-build",
     keras=(3,),
     guard=Guard.API,
-    errors=["could not be lifted out of a `tf.function`", "is out of scope and cannot be used here"],
+    errors=["could not be lifted out of a `tf.function`", r"(?s)is out of scope and cannot be used here.*, in build\b"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     builds: dict[Value | None, Frame] = {}

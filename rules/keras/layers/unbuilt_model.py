@@ -61,6 +61,7 @@ _NEED_WEIGHTS = ("weights", "variables", "count_params", "summary")
     keras=(3,),
     guard=Guard.API,
     errors=["the layer does not have a `build\\(\\)` method implemented"],
+    hints=["but the layer was expecting 0 weights"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for call in queries.methods(facts, "build", on=("model",)):

@@ -44,7 +44,8 @@ from tfmigrate.syntax import nodes
     keras=(3,),
     guard=Guard.API,
     raises=[AttributeError],
-    errors=["'str' object has no attribute 'name'"],
+    errors=[r"(?s)set_value.*'str' object has no attribute 'name'"],
+    hints=["'str' object has no attribute 'name'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in queries.functions(facts, "keras.backend.set_value", "keras.backend.batch_set_value"):

@@ -50,7 +50,12 @@ _CAVEAT = "an optimizer's state in old checkpoints does not load"
     keras=(3,),
     guard=Guard.API,
     raises=[ImportError, AttributeError],
-    errors=["`keras.optimizers.legacy` is not supported in Keras 3"],
+    errors=[
+        "`keras.optimizers.legacy` is not supported in Keras 3",
+        r"cannot import name '\w+' from '[\w.]*optimizers\.legacy'",
+        r"module '[\w.]*optimizers\.legacy' has no attribute",
+    ],
+    hints=["Unknown variable: .* This optimizer can only be called for the variables"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     # The edits are made where the class is named, which may be another file than where it is called.

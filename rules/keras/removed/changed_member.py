@@ -49,7 +49,14 @@ from ...shared.compilations import compilations
 from ...shared.silent import difference
 
 
-@rule("TFM114", "changed-member", keras=(3,), guard=Guard.API, restores_keras2=True)
+@rule(
+    "TFM114",
+    "changed-member",
+    keras=(3,),
+    guard=Guard.API,
+    restores_keras2=True,
+    errors=[r"`model\.compiled_(loss|metrics)\(\)` is deprecated"],
+)
 def check(facts: Facts) -> Iterator[Finding]:
     rows = tables.keras_arguments().changed
     for read, node, model in queries.reads(facts, *rows):

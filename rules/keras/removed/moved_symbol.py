@@ -54,10 +54,10 @@ _RICHER_IN_TF = ("keras.backend", "keras.preprocessing.image", "keras.preprocess
     guard=Guard.API,
     raises=[ModuleNotFoundError, AttributeError],
     errors=[
-        r"No module named '(tensorflow\.(compat\.v\d\.|python\.)?)?keras[.']",
-        r"cannot import name '\w+' from '(tensorflow\.(python\.)?)?keras",
-        r"module '(tensorflow\.)?keras[\w.]*' has no attribute",
+        lambda error: any(map(relocation.successor_of, relocation.paths_lost_in(error))),
         r"has no attribute 'DistributedDatasetInterface'",
+        r"No module named 'tensorflow\.compat\.v\d\.keras'",
+        "'KerasHistory' object has no attribute 'layer'",
     ],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -45,13 +45,22 @@ from tfmigrate.syntax import nodes
 from ...shared import signatures
 
 
+def _is_rejected_in(error: str) -> bool:
+    keywords = re.findall(r"[( ]got an unexpected keyword argument '(\w+)'", error)
+    for given in re.findall(r"(?:Unrecognized keyword arguments passed to \w+|not recognized): \{(.*)", error):
+        keywords += re.findall(r"'(?!batch_)(\w+)':", given)  # a layer's batch_size= is TFM156's
+    return not _entries().keys().isdisjoint(keywords) and bool(
+        re.search(r"[Kk]eras|TensorFlowTrainer|passed to", error)
+    )
+
+
 @rule(
     "TFM150",
     "removed-argument",
     keras=(3,),
     guard=Guard.API,
     raises=[TypeError, ValueError],
-    errors=["Unrecognized keyword arguments passed to", r"\(\) got an unexpected keyword argument"],
+    errors=[_is_rejected_in],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     for name, call in signatures.named_calls(facts):

@@ -42,7 +42,7 @@ from ...shared import relocation
     keras=(3,),
     guard=Guard.API,
     raises=[ModuleNotFoundError, AttributeError],
-    errors=[r"module '(tensorflow\.)?keras[\w.]*' has no attribute"],
+    errors=[lambda error: not all(map(relocation.successor_of, relocation.paths_lost_in(error)))],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for use, loss in relocation.losses(facts):

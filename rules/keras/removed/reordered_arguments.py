@@ -45,7 +45,7 @@ _DTYPES = ("float", "int", "uint", "bool", "string", "bfloat", "complex")
     keras=(3,),
     guard=Guard.API,
     raises=[ValueError],
-    errors=["Expected `trainable` to be a boolean", "Invalid dtype: "],
+    errors=["Expected `trainable` to be a boolean", r"(?s)input_layer\.py.*Invalid dtype: (?!(str|bytes)\d|object)"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for name, call in signatures.named_calls(facts):

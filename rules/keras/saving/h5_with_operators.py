@@ -54,8 +54,9 @@ _RECOMPILE = "save to .keras and load that, or compile the model again, which re
     errors=[
         "Unknown layer: '(GetItem|TrueDivide|Power|Negative)'",
         r"Could not (locate function|deserialize) '(keras.metrics.)?(mse|mae)'",
-        r"(?s)\.h(df)?5.*Unknown variable: .* This optimizer can only be called for the variables",
+        r"(?s)legacy_h5_format\.py.*too many positional arguments",
     ],
+    hints=["Unknown variable: .* This optimizer can only be called for the variables"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     saves = [save for save in _saving.of_models(facts) if save.path.ends_with(*H5)]

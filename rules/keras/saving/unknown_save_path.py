@@ -31,6 +31,7 @@ def keep(model: keras.Model, settings):
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts
@@ -46,7 +47,23 @@ _CAVEAT = "a path with another ending gets that of Keras 3, in another format; w
 _MODEL, _WEIGHTS = "model_file", "weights_file"
 
 
-@rule("TFM128", "unknown-save-path", keras=(3,), guard=Guard.API, raises=[ValueError], restores_keras2=True)
+def _is_refused_in(error: str) -> bool:
+    """TFM120 and TFM121 have the same errors, for a path that the line itself spells."""
+    found = re.search(
+        r"(?:must end in `\.\w+[\w.]*`|Invalid filepath extension for saving).*Received: filepath=(\S+)", error
+    )
+    return bool(found and not re.search(rf"{re.escape(found[1].rstrip('.')[-4:])}[\"']", error))
+
+
+@rule(
+    "TFM128",
+    "unknown-save-path",
+    keras=(3,),
+    guard=Guard.API,
+    raises=[ValueError],
+    restores_keras2=True,
+    errors=[_is_refused_in],
+)
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     is_served = any(_saving.serving_loads(facts))
     for piece, saves in ((_MODEL, _saving.of_models(facts)), (_WEIGHTS, _saving.of_weights(facts))):

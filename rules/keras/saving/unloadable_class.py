@@ -74,7 +74,11 @@ _REGISTRATIONS = frozenset({"get_custom_objects", "custom_object_scope", "Custom
     keras=(3,),
     guard=Guard.API,
     raises=[ValueError, TypeError],
-    errors=["Could not locate class", "could not be deserialized properly"],
+    errors=[
+        "Could not locate class '(?!(Functional|Sequential|Model|OpLayer)')",
+        "could not be deserialized properly",
+        "Requested the deserialization of a `Lambda` layer",
+    ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     loads = [path for path in _saving.model_loads(facts) if path.ends_with(".keras", *_paths.H5)]
