@@ -19,6 +19,7 @@ UNPROBED = {
         "preprocessing.image.Iterator",
         "utils.SequenceEnqueuer",
     ],
+    "fails in Keras 2.15 itself": ["callbacks.BaseLogger", "constraints.RadialConstraint", "metrics.MeanRelativeError"],
     "needs the network": ["callbacks.RemoteMonitor"],
     "needs a cluster": [
         "utils.<SidecarEvaluator|experimental.DatasetCreator>",

@@ -34,7 +34,8 @@ from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, Facts
 from tfmigrate.analysis.domain.values import Tensor
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import ANY_VALUE, Fix
+from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix
+from tfmigrate.fixes.text import source
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
@@ -63,8 +64,13 @@ def check(facts: Facts) -> Iterator[Finding]:
         if tensor.marks.isdisjoint(_BATCHES) or type(node) is not nodes.Attribute or tensor.shape.dim(0).static:
             continue
         item = read.module.index.subscript_of(node)
-        if item and nodes.is_literal(item.indices[0], 0) and _goes_only_to_ops(read, item):
+        changes: tuple[Edit, ...] = ()
+        if size := _unpacked_first(read):
+            line = f"{size.id} = {edits.TF}.shape({source(read.module, node.base)})[0]"
+            changes = (edits.insert_after(read.module, read.statement, line),) if edits.is_pure(node) else ()
+        elif item and nodes.is_literal(item.indices[0], 0):
             changes = edits.as_function(read.module, node, f"{edits.TF}.shape")
+        if (size or changes) and _goes_only_to_ops(read, size or item or node):
             yield finding(
                 read,
                 "the static batch size is None unless every batch is known to be full",
@@ -76,10 +82,19 @@ def check(facts: Facts) -> Iterator[Finding]:
             )
 
 
+def _unpacked_first(read: AttributeRead) -> nodes.Name | None:
+    """The first name of `size, height, width = x.shape`."""
+    statement = read.statement
+    target = statement.targets[0] if type(statement) is nodes.Assign and statement.value is read.node else None
+    first = target.items[0] if type(target) is nodes.Display and target.items else None
+    return first if type(first) is nodes.Name else None
+
+
 def _goes_only_to_ops(read: AttributeRead, size: nodes.Node) -> bool:
     index, statement = read.module.index, read.statement
     places = [size]
-    if type(statement) is nodes.Assign and statement.value is size and type(name := statement.targets[0]) is nodes.Name:
+    name = statement.targets[0] if type(statement) is nodes.Assign and statement.value is size else size
+    if type(name) is nodes.Name:
         places = [it for it in index.uses(name.id, enclosing_function(read)) if it is not name]
     return bool(places) and all(_is_in_op(index, it) for it in places)
 

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain import keras_state
+from tfmigrate.analysis.domain import keras_state, strings
 from tfmigrate.analysis.domain.facts import Call, Facts, Operation
+from tfmigrate.analysis.domain.naming import WITH_WEIGHTS
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import (
     FALSE,
     TRUE,
     UNKNOWN,
+    Function,
     Instance,
     Items,
+    Partial,
+    Symbol,
     Table,
     Tensor,
     Value,
+    integer,
     keras_tensor_in,
     leaves,
     tensors_in,
@@ -76,6 +81,45 @@ def is_made_frozen(layer: Instance) -> bool:
     return layer.created is not None and truth(layer.created.value(None, "trainable") or TRUE) is False
 
 
+def is_frozen(layer: Instance | None) -> bool:
+    return layer is not None and (is_made_frozen(layer) or truth(layer.store.get("trainable", TRUE)) is False)
+
+
+def has_weights(layer: Instance) -> bool:
+    """Whether it may have weights of its own."""
+    name = queries.library_of(layer)
+    return bool(layer.cls) or layer.role == "model" or name.startswith(WITH_WEIGHTS) or "RNN" in name
+
+
+def width_of(model: Instance) -> int | None:
+    """The units of the last Dense layer, for a model whose one output has two axes."""
+    last = next((it for it in backwards(model) if has_weights(it)), None)
+    if last is None or kind_of(last) != "Dense" or not last.created or count_of_outputs(model) != 1:
+        return None
+    return None if gives_steps(model) else integer(last.created.value(0, "units"))
+
+
+def is_metric(value: Value) -> bool:
+    if type(value) is Symbol:
+        return value.name.startswith("keras.")
+    if type(value) is Instance:
+        return value.role in ("metric", "loss")
+    return strings.is_text(value) or type(value) in (Function, Partial)
+
+
+def masked_layers(facts: Facts) -> Iterator[tuple[Instance, Call | None]]:
+    """Each layer that is called or put in a Sequential model, and the layer that masks its input."""
+    for layer, call in queries.layer_calls(facts):
+        yield layer, keras_state.mask_of(call.first())
+    for _, call in queries.functions(facts, "keras.Sequential"):
+        model, origin = call.receiver if call.method else call.result, None
+        layers = model.store.get(keras_state.LAYERS) if type(model) is Instance else None
+        for member in (layers.items or ()) if type(layers) is Items else ():
+            if type(member) is Instance:
+                yield member, origin
+                origin = keras_state.mask_after(member, origin)
+
+
 def depends_on_training(layer: Instance) -> bool:
     name, call = queries.library_of(layer), queries.method_of(layer.cls, "call")
     if call:
@@ -90,16 +134,16 @@ def depends_on_training(layer: Instance) -> bool:
     )
 
 
-def operation_in(facts: Facts, model: Instance) -> Operation | None:
-    """An operator applied to a tensor that comes from one of the model's inputs."""
-    inputs = model.store.get(keras_state.INPUTS)
+def operations_in(facts: Facts, model: Instance) -> list[Operation]:
+    """The operators that are applied to tensors which come from the model's inputs."""
+    inputs, found = model.store.get(keras_state.INPUTS), []
     origins = {queries.origin_of(tensor) for tensor in tensors_in(inputs)} if inputs else set()
     for operation in facts.of(Operation):
         tensor = keras_tensor_in(operation.left.value, operation.right.value)
         is_own = tensor and not tensor.is_likely and queries.origin_of(tensor) in origins
         if is_own and operation.operator not in ("in", "=="):
-            return operation
-    return None
+            found.append(operation)
+    return found
 
 
 def result_of(model: Instance) -> Value:

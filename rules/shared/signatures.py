@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
+
+_RUNS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch")
 
 
 def named_calls(facts: Facts) -> Iterator[tuple[str, Call]]:
@@ -17,10 +20,20 @@ def named_calls(facts: Facts) -> Iterator[tuple[str, Call]]:
     for name, call in queries.functions(facts, "keras."):
         if not name.startswith("keras.backend."):
             yield name.removeprefix("keras."), call
-    for call in queries.model_methods(facts, "compile", "fit", "evaluate", "predict", "load_weights"):
+    for call in queries.model_methods(facts, "compile", "load_weights", *_RUNS):
         yield f"Model.{call.method}", call
-    for call in queries.methods(facts, "add_weight", on=queries.LAYERS):
-        yield "layers.Layer.add_weight", call
+    for call in queries.methods(facts, "add_weight", "get_initial_state", on=queries.LAYERS):
+        yield f"layers.Layer.{call.method}", call
+
+
+def all_calls(facts: Facts) -> Iterator[tuple[str, Call]]:
+    """Calls of Keras 3's functions and classes, and of its objects by their role, as in `Layer.__call__`."""
+    for name, call in queries.functions(facts, "keras."):
+        yield name.removeprefix("keras."), call
+    for fact in facts.timeline:
+        owner = (fact.receiver if fact.method else fact.callee) if type(fact) is Call else None
+        if type(fact) is Call and type(owner) is Instance and queries.is_keras3(owner, owner.role):
+            yield f"{owner.role.capitalize()}.{fact.method or '__call__'}", fact
 
 
 def moved_parameters(name: str) -> tuple[int, list[str]] | None:

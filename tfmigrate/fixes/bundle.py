@@ -70,6 +70,12 @@ def has_piece(name: str) -> bool:
     return name in _support().definitions and not name.startswith("_")
 
 
+@cache
+def is_saved(piece: str) -> bool:
+    """Whether a model that uses the piece can be loaded only with it."""
+    return has_piece(piece) and "register_keras_serializable" in bundle([piece])
+
+
 def bundle(pieces: Iterable[str], for_cell: bool = False) -> str:
     """A module with these public names, and all that they need."""
     support, used, pending = _support(), set(), list(pieces)

@@ -213,6 +213,37 @@ def keras_training() -> KerasTraining:
     return load("keras_training", KerasTraining)
 
 
+class Difference(Row):
+    of: str
+    says: str
+    advice: str
+    on: str = ".*"
+    when: dict[str, str] = {}
+    where: str = ""
+    since: tuple[int, ...] = ()
+    may_work: bool = False
+    caveat: str | None = None
+    error: str = ""
+    port: str = ""
+    wrap: str = ""
+    via: str = ""
+    write: dict[str, str] = {}
+    drop: list[str] = []
+    rename: dict[str, str] = {}
+    convert: dict[str, str] = {}
+
+
+class KerasDifferences(Row):
+    changed: list[Difference]
+    refused: list[Difference]
+    names: dict[str, dict[str, str]]
+
+
+@cache
+def keras_differences() -> KerasDifferences:
+    return load("keras_differences", KerasDifferences)
+
+
 class NumpyRemovals(Row):
     ported: Words
     renamed: Pairs

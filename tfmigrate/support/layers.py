@@ -31,15 +31,6 @@ def reset_states(model: Any) -> None:
             layer.reset_states()
 
 
-def keeping_mask(layer: Any) -> Any:
-    """Make a recurrent or wrapper layer, or each one in a model, hand on its input's mask as in Keras 2."""
-    layers = tf.keras.layers
-    for part in layer._flatten_layers():
-        if isinstance(part, (layers.RNN, layers.Bidirectional, layers.TimeDistributed)):
-            part.supports_masking = True
-    return layer
-
-
 def add_weight_from(layer: Any, initial_value: Any, dtype: Any = None, **options: Any) -> Any:
     """Add a weight that starts at this value. Keras 3 would not train or save a tf.Variable."""
     with tf.init_scope():

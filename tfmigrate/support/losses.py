@@ -90,7 +90,11 @@ def masked_weights(sample_weight: Any, y_pred: Any) -> Any:
     return mask * (weights[..., None] if len(weights.shape) < len(mask.shape) else weights)
 
 
-def registered(name: str) -> Any:
-    """The loss or metric that is registered under this name."""
-    found = tf.keras.utils.get_registered_object(name) or name
-    return found() if isinstance(found, type) else found
+def registered(names: Any) -> Any:
+    """The loss or activation that is registered under a name, or under each of a nest of them."""
+
+    def find(name: Any) -> Any:
+        found = tf.keras.utils.get_registered_object(name) if isinstance(name, str) else None
+        return found() if isinstance(found, type) else found or name
+
+    return tf.nest.map_structure(find, names)

@@ -1,38 +1,11 @@
-"""How Keras 2 trained a model, listed its layers and named its results."""
+"""How Keras 2 listed a model's layers, and matched and named its results."""
 
-import functools
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from .op_layers import _KERAS_3
-
-
-def keep_trainable_state(model: Any) -> None:
-    """Train what is trainable now, whatever is frozen later, until the model is compiled again."""
-    if not _KERAS_3:
-        return
-    compiled, compilation = _trainable_state(model), model._loss_tracker
-
-    def train(name: str, *args: Any, **options: Any) -> Any:
-        current = _trainable_state(model)
-        _set_trainable_state(compiled if model._loss_tracker is compilation else current)
-        try:
-            return getattr(type(model), name)(model, *args, **options)
-        finally:
-            _set_trainable_state(current)
-
-    model.fit, model.train_on_batch = functools.partial(train, "fit"), functools.partial(train, "train_on_batch")
-
-
-def _trainable_state(model: Any) -> Any:
-    return [(it, it.trainable) for it in (*model._flatten_layers(), *model.weights)]
-
-
-def _set_trainable_state(state: Any) -> None:
-    for owner, is_trainable in state:
-        owner._trainable = is_trainable
 
 
 def keras2_layers(model: Any) -> Any:
@@ -73,15 +46,49 @@ def name_logs_after_layers(model: Any) -> None:
     model.get_metrics_result = results
 
 
+def log_outputs_as_keras2(model: Any) -> None:
+    """Weigh each output's logged loss by the size of the batch, and list the results output by output."""
+    if not _KERAS_3:
+        return
+    loss = model._compile_loss
+
+    def compute(y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        vars(loss)["_batch_size"] = tf.shape(tf.nest.flatten(y_pred)[0])[0]
+        return type(loss).call(loss, y_true, y_pred, sample_weight)
+
+    def build(y_true: Any, y_pred: Any) -> None:
+        type(loss).build(loss, y_true, y_pred)
+        if not loss.metrics and len(tf.nest.flatten(y_pred)) > 1:
+            loss.metrics.append(tf.keras.metrics.Mean(name=f"{loss._flat_losses[0].name}_loss"))
+        for mean in loss.metrics:
+            mean.update_state = lambda value, it=mean, **_: type(it).update_state(it, value, loss._batch_size)
+
+    def in_order(logs: Any) -> Any:
+        metrics = model._compile_metrics
+        names = [*(it.name for it in model.metrics), *(metrics.result() if metrics and metrics.built else ()), *logs]
+        results = [logs[name] for name in dict.fromkeys(names) if name in logs]
+        return results[0] if len(results) == 1 else results
+
+    if hasattr(loss, "_flat_losses"):
+        loss.call, loss.build = compute, build
+    model._flatten_metrics_in_order = in_order
+
+
 def per_output(model: Any, values: Any, default: Any = None) -> Any:
     """One value for each output, from a dict that may leave some out, or from a list that may be too long."""
-    names = model.output_names
+    if not _KERAS_3:
+        return values
+    keyed = getattr(model, "_outputs_struct", None)
+    is_stack = isinstance(model, tf.keras.Sequential)
+    names = list(keyed) if isinstance(keyed, dict) else [model.layers[-1].name] if is_stack else model.output_names
     if isinstance(values, (list, tuple)):
         return list(values)[: len(names)]
     if not isinstance(values, dict):
         return values
     if default is not None and (sizes := [np.shape(it)[:1] for it in values.values() if np.ndim(it)]):
         default = np.full(sizes[0], default, "float32")
+    if isinstance(keyed, dict):
+        return {name: values.get(name, default) for name in names}
     return [values.get(name, default) for name in names] if len(names) > 1 else values.get(names[0], default)
 
 

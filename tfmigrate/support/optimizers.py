@@ -1,12 +1,13 @@
 """What the optimizers of Keras 2.11 to 2.15 did and offered."""
 
 import inspect
+import re
 from typing import Any
 
 import tensorflow as tf
 
 from .op_layers import _KERAS_3
-from .variables import tf_variables
+from .variables import tf_variables, variable_name
 
 
 def summing_repeated_ids(optimizer: Any) -> Any:
@@ -28,6 +29,38 @@ def _summed(gradient: Any) -> Any:
     return tf.IndexedSlices(
         tf.math.unsorted_segment_sum(gradient.values, places, tf.size(ids)), ids, gradient.dense_shape
     )
+
+
+def averaging_from_start(optimizer: Any) -> Any:
+    """Start the moving averages of use_ema from the first weights, not from those after one step."""
+
+    def build(variables: Any) -> None:
+        type(optimizer).build(optimizer, variables)
+        for index, average in enumerate(optimizer._model_variables_moving_average):
+            with tf.init_scope():
+                average.assign(variables[index])
+
+    def update(*_: Any) -> None:
+        rate = 1 - optimizer.ema_momentum
+        for index, average in enumerate(optimizer._model_variables_moving_average):
+            average.assign_add(rate * (optimizer._trainable_variables[index] - average))
+
+    if _KERAS_3 and getattr(optimizer, "use_ema", False):
+        vars(optimizer).update(build=build, _update_model_variables_moving_average=update)
+    return optimizer
+
+
+def exclude_from_weight_decay(optimizer: Any, var_list: Any = None, var_names: Any = None) -> None:
+    """Match the patterns with the whole names of the weights, which hold those of their layers."""
+    optimizer.exclude_from_weight_decay(var_list, var_names)
+
+    def decays(variable: Any) -> bool:
+        weight = optimizer._trainable_variables[optimizer._get_variable_index(variable)]
+        is_named = any(re.search(it, variable_name(weight)) for it in var_names or ())
+        return not is_named and type(optimizer)._use_weight_decay(optimizer, variable)
+
+    if _KERAS_3:
+        optimizer._use_weight_decay = decays
 
 
 def minimize(optimizer: Any, loss: Any, var_list: Any, tape: Any = None) -> Any:

@@ -25,13 +25,44 @@ def set_keras2_weights(layer: Any, arrays: Any) -> None:
         raise ValueError(f"{layer.name} has {len(weights)} weights, and was given {len(arrays)} arrays.")
     for index, weight in enumerate(weights.values()):
         weight.assign(arrays[index])
+    _finalize(layer)
+
+
+def set_weights(layer: Any, arrays: Any) -> None:
+    """Set the weights, and make each Normalization layer use its new ones."""
+    layer.set_weights(arrays)
+    _finalize(layer)
+
+
+def _finalize(layer: Any) -> None:
+    for part in layer._flatten_layers():
+        if isinstance(part, tf.keras.layers.Normalization):
+            part.finalize_state()
 
 
 def _in_keras2_order(layer: Any) -> Any:
+    if isinstance(layer, tf.keras.metrics.Metric):
+        return layer.variables
     if not isinstance(layer, tf.keras.Model):
         return layer.trainable_weights + layer.non_trainable_weights
-    inner = [weight for part in layer.layers for weight in _in_keras2_order(part)]
+    parts = layer.layers
+    if not isinstance(layer, tf.keras.Sequential) and not hasattr(layer, "operations"):
+        kept = [it for name, it in vars(layer).items() if not re.match(_BOOKKEEPING, name)]
+        parts = [it for it in tf.nest.flatten(kept) if isinstance(it, (tf.keras.layers.Layer, tf.keras.metrics.Metric))]
+    inner = [weight for part in parts for weight in _in_keras2_order(part)]
     return inner + layer._trainable_variables + layer._non_trainable_variables
+
+
+_BOOKKEEPING = "_(layers|metrics|loss_tracker|compile_metrics|self_.*)$"
+
+
+def tracked_by(layer: Any, module: Any) -> Any:
+    """Make the variables that a tf.Module has by now weights of the layer."""
+    for variable in module.variables if _KERAS_3 else ():
+        weight = tf.keras.Variable(variable.numpy(), trainable=variable.trainable)
+        weight._value = variable
+        layer._track_variable(weight)
+    return module
 
 
 class ModuleWithLayers(tf.Module):

@@ -27,8 +27,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.naming import is_port
 from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import FALSE, NONE, Const, integer
+from tfmigrate.analysis.domain.values import FALSE, NONE, Const, Symbol, integer
 from tfmigrate.fixes import edits
 from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
@@ -44,7 +45,8 @@ def check(facts: Facts) -> Iterator[Finding]:
         waits = (integer(call.value(2, "patience") or Const(0)) or 0) > 1 or type(
             call.value(2, "patience") or NONE
         ) is not Const
-        if waits and truth(call.value(6, "restore_best_weights") or FALSE):
+        assert type(call.callee) is Symbol
+        if waits and not is_port(call.callee) and truth(call.value(6, "restore_best_weights") or FALSE):
             subclass = edits.support("Keras2EarlyStopping")
             yield difference(
                 call,

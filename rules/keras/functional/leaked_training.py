@@ -1,10 +1,11 @@
-"""One layer of a functional model is called with a fixed `training`, and a later one depends on the real value.
+"""One layer of a model is called with a fixed `training`, and a later one depends on the real value.
 
-Since Keras 3.16 the fixed value stays in force for the layers that run afterwards. After `base(x, training=False)`, a
-`Dropout` is silently off in training; after `training=True`, it is on in inference.
+In Keras 3 the fixed value stays in force for the layers that run afterwards. After `base(x, training=False)`, a
+`Dropout` is silently off in training; after `training=True`, it is on in inference. The fix puts the outer mode back
+after that layer.
 
-There is no automatic fix. To keep batch normalization frozen, set `trainable = False` and leave `training` out. To keep
-dropout on, subclass it and pass `training=True` to `super().call`.
+In a functional model this holds since Keras 3.16. Earlier releases ignore the fixed value there, with or without the
+fix.
 
 ## Example
 
@@ -14,6 +15,17 @@ from tensorflow import keras
 x = keras.layers.BatchNormalization()(keras.Input((2,)), training=False)
 y = keras.layers.Dropout(0.5)(x)
 ```
+
+## Fixed
+
+```python
+from tensorflow import keras
+
+from op_layers import containing_mode
+
+x = containing_mode(keras.layers.BatchNormalization())(keras.Input((2,)), training=False)
+y = keras.layers.Dropout(0.5)(x)
+```
 """
 
 from __future__ import annotations
@@ -21,31 +33,48 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import constant, keras_tensor_in
+from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.values import constant, keras_tensor_in, marks_of
+from tfmigrate.fixes import edits
 from tfmigrate.lint import queries
-from tfmigrate.lint.findings import Finding, finding
+from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ...shared import keras_models
+from ...shared.silent import difference
+
+_PIECE = "containing_mode"
 
 
-@rule("TFM183", "leaked-training", keras=(3,), since=(3, 16), guard=Guard.API)
+@rule("TFM183", "leaked-training", keras=(3,), guard=Guard.API)
 def check(facts: Facts) -> Iterator[Finding]:
+    repaired = queries.given_to(facts, _PIECE)
     for layer, call in queries.layer_calls(facts):
-        tensor = keras_tensor_in(call.first())
-        if tensor is None or tensor.is_likely or call.argument(None, "training"):
+        marks = [it for it in marks_of(call.first()) if type(it) is keras_state.FixedMode]
+        if not marks or call.argument(None, "training") or not _is_in_one_call(call):
             continue
-        if layer.role != "layer" or not keras_models.depends_on_training(layer):
+        if not any(map(keras_models.depends_on_training, keras_models.parts_of(layer))):
             continue
-        for earlier in (mark.call for mark in tensor.marks if type(mark) is keras_state.FixedMode):
-            yield finding(
+        for earlier in (it.call for it in marks if it.call.callee not in repaired and _is_fixed(it.call)):
+            yield difference(
                 earlier,
                 f"Keras 3 applies training={constant(earlier.value(None, 'training'))} to later layers too",
-                evidence=[call.frame.trail(call.node, "this layer behaves differently in training")],
-                is_certain=False,
-                is_silent=True,
-                rests_on_guess=False,
-                advice="leave training out: set trainable = False, or fix the mode inside a subclass of the layer",
+                "put the outer mode back after this layer",
+                edits.wrap(earlier.module, earlier.syntax.function, _PIECE) if earlier.syntax else (),
+                "later layers follow the mode of the whole model again, as in Keras 2",
+                because=[(call, "this layer behaves differently in training")],
             )
+
+
+def _is_in_one_call(call: Call) -> bool:
+    if tensor := keras_tensor_in(call.first()):
+        return not tensor.is_likely and call.frame.run.library.keras_release >= (3, 16)
+    return call.context.in_keras
+
+
+def _is_fixed(call: Call) -> bool:
+    """A mode that the caller passed on, or that an outermost call was given, is the mode of all."""
+    is_inner = call.context.in_keras or keras_tensor_in(call.first()) is not None
+    return is_inner and (type(call.node_of(None, "training")) is nodes.Literal or not call.context.in_keras)

@@ -27,8 +27,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import Call, Facts
-from tfmigrate.analysis.domain.values import Instance, Items
+from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.naming import is_port
+from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding
@@ -54,7 +55,7 @@ _PIECE = "keeping_mask"
 )
 def check(facts: Facts) -> Iterator[Finding]:
     repaired = queries.given_to(facts, _PIECE)
-    for layer, origin in _masked_layers(facts):
+    for layer, origin in keras_models.masked_layers(facts):
         if origin and (call := layer.created) and layer not in repaired and _loses_mask(layer):
             yield difference(
                 call,
@@ -66,21 +67,10 @@ def check(facts: Facts) -> Iterator[Finding]:
             )
 
 
-def _masked_layers(facts: Facts) -> Iterator[tuple[Instance, Call | None]]:
-    """Each layer that is called or put in a Sequential model, and the layer that masks its input."""
-    for layer, call in queries.layer_calls(facts):
-        yield layer, keras_state.mask_of(call.first())
-    for _, call in queries.functions(facts, "keras.Sequential"):
-        model, origin = call.receiver if call.method else call.result, None
-        layers = model.store.get(keras_state.LAYERS) if type(model) is Instance else None
-        for member in (layers.items or ()) if type(layers) is Items else ():
-            if type(member) is Instance:
-                yield member, origin
-                origin = keras_state.mask_after(member, origin)
-
-
 def _loses_mask(layer: Instance) -> bool:
     if not queries.is_keras3(layer, "layer") or "supports_masking" in layer.store or not layer.created:
+        return False
+    if layer.library and is_port(layer.library) and keras_models.kind_of(layer) == "TimeDistributed":
         return False
     kind, inner = keras_models.kind_of(layer), layer.created.first()
     if kind == "Bidirectional":

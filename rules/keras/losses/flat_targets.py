@@ -38,13 +38,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import Instance, integer, leaves
+from tfmigrate.analysis.domain.facts import Call, Fact, Facts
+from tfmigrate.analysis.domain.values import Function, Instance, integer, leaves
 from tfmigrate.fixes import edits
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ...shared import keras_models
 from ...shared.compilations import code_of, compilations, targets_of
@@ -64,31 +65,54 @@ _PIECE = "keras2_targets"
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for compiled in compilations(facts):
-        classes = [(it, keras_state.LOSS_TARGETS) for it in compiled.given("loss") if type(it) is Instance and it.cls]
-        for given, mark in (*classes, *((it, keras_state.METRIC_TARGETS) for it in compiled.metrics)):
-            code = code_of(given)
-            ranks = {
-                getattr(it, "rank", None)
-                for run in compiled.runs
-                for it in leaves(targets_of(run))
-                if "predict" not in run.method
-            }
-            if code is None or (ranks and ranks.isdisjoint({1, None})) or not _has_one_unit(compiled.model, 1 in ranks):
+        ranks = {
+            getattr(it, "rank", None)
+            for run in compiled.runs
+            for it in leaves(targets_of(run))
+            if "predict" not in run.method
+        }
+        is_wide = ranks == {1} and (keras_models.width_of(compiled.model) or 0) > 1
+        if not is_wide and ((ranks and ranks.isdisjoint({1, None})) or not _has_one_unit(compiled.model, 1 in ranks)):
+            continue
+        losses = [it for it in compiled.given("loss") if is_wide or (type(it) is Instance and it.cls)]
+        marked = [(it, keras_state.LOSS_TARGETS) for it in losses]
+        for given, mark in (*marked, *((it, keras_state.METRIC_TARGETS) for it in compiled.metrics)):
+            if (code := code_of(given)) is None:
                 continue
             function, (targets, predictions, *_) = code
-            for use in _targets.uses(facts, mark):
-                if _targets.has_kept_shape(use.targets, mark) and _targets.runs_within(use.fact, function):
-                    line = f"{targets.name} = {edits.support(_PIECE)}({targets.name}, {predictions.name})"
-                    yield difference(
-                        queries.at_definition(compiled.call, function),
-                        f"Keras 3 does not turn {targets.name} of shape (n,) into (n, 1), so it broadcasts to (n, n)",
-                        "add the axis",
-                        [edits.begin_with(function.module, function.node, line)],
-                        "each target meets only its own prediction again, as in Keras 2",
-                        because=[(compiled.call, "it is used for this model"), (use.fact, "this broadcasts")],
-                        is_certain=ranks == {1} and keras_models.count_of_outputs(compiled.model) == 1,
-                    )
-                    break
+            uses = [it.fact for it in _targets.uses(facts, mark) if _targets.has_kept_shape(it.targets, mark)]
+            uses = [it for it in uses if _targets.runs_within(it, function) and not (is_wide and _takes_labels(it))]
+            if uses or (
+                _takes_column(function, targets.name) and _PIECE not in function.module.index.words(function.node)
+            ):
+                line = f"{targets.name} = {edits.support(_PIECE)}({targets.name}, {predictions.name})"
+                yield difference(
+                    queries.at_definition(compiled.call, function),
+                    f"Keras 3 does not turn {targets.name} of shape (n,) into (n, 1), which this code counts on",
+                    "add the axis",
+                    [edits.begin_with(function.module, function.node, line)],
+                    "each target meets only its own prediction again, as in Keras 2",
+                    because=[
+                        (compiled.call, "it is used for this model"),
+                        *((it, "this broadcasts") for it in uses[:1]),
+                    ],
+                    is_certain=ranks == {1} and keras_models.count_of_outputs(compiled.model) == 1 and not is_wide,
+                )
+
+
+def _takes_labels(use: Fact) -> bool:
+    return type(use) is Call and "sparse" in use.name
+
+
+def _takes_column(function: Function, name: str) -> bool:
+    """Whether it takes a second axis off the targets."""
+    index = function.module.index
+    for use in index.uses(name, function.node):
+        item, outer = index.subscript_of(use), next((it for it in index.around(use) if type(it) is nodes.Call), None)
+        is_column = item and len(item.indices) == 2 and nodes.is_literal(item.indices[1], 0)
+        if is_column or (outer and index.name_of(outer.function) == "squeeze" and len(outer.arguments) == 2):
+            return True
+    return False
 
 
 def _has_one_unit(model: Instance, if_unknown: bool) -> bool:

@@ -26,9 +26,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain import strings
 from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import Function, Instance, Items, Partial, Symbol, Table, Value, option, options
+from tfmigrate.analysis.domain.values import Instance, Items, Table, option, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
@@ -55,12 +54,12 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 continue
             value, node = argument.value, argument.node.value if argument.node else None
             count = keras_models.count_of_outputs(call.receiver) if type(call.receiver) is Instance else 0
-            if all(map(_is_metric, options(value))):
+            if all(map(keras_models.is_metric, options(value))):
                 fix = Fix("put it in a list", edits.surround(call.module, node, "[", "]")) if node else None
                 message = f"{argument.keyword}= must be a list in Keras 3"
                 yield finding(call, message, at=node, fix=fix, advice="put it in a list")
             elif type(value) is Items and value.items and 1 < count != len(value.items):
-                if all(map(_is_metric, value.items)):
+                if all(map(keras_models.is_metric, value.items)):
                     # Each output needs metric objects of its own.
                     is_fresh = type(node) is nodes.Display or not any(type(it) is Instance for it in value.items)
                     each = edits.surround(call.module, node, "[", f" for _ in range({count})]") if node else None
@@ -73,11 +72,3 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     )
             elif node and type(node) is not nodes.Display and (option(value, Items) or option(value, Table)):
                 yield veto(call, "the line is also given metrics in a form that works", node)
-
-
-def _is_metric(value: Value) -> bool:
-    if type(value) is Symbol:
-        return value.name.startswith("keras.")
-    if type(value) is Instance:
-        return value.role in ("metric", "loss")
-    return strings.is_text(value) or type(value) in (Function, Partial)

@@ -3,7 +3,6 @@
 | Argument | Keras 2 also took |
 |---|---|
 | `loss`, `loss_weights` | a dict that leaves outputs out; more weights than outputs |
-| `loss`, `metrics` | the name under which the project registered one |
 | `sample_weight` | a dict, for a model whose outputs are a list |
 | `class_weight` | targets with an axis for time or space |
 
@@ -41,7 +40,6 @@ from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.naming import SUPPORT
 from tfmigrate.analysis.domain.values import (
     ANY_KEY,
-    Const,
     Instance,
     Items,
     Table,
@@ -52,9 +50,8 @@ from tfmigrate.analysis.domain.values import (
     option,
 )
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import ANY_VALUE, Edit, Fix
+from tfmigrate.fixes.fix import ANY_VALUE, SAME_FAULT, Edit, Fix
 from tfmigrate.fixes.text import source
-from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -74,7 +71,6 @@ from ...shared.compilations import Compilation, compilations
     errors=[
         "`loss_weights` must match the number of losses",
         r"Expected keys .* in loss dict",
-        r"Could not interpret (loss|metric) identifier",
         r"(?s)_user_loss_weights\[name\].*KeyError",
         r"(?s)in resolve_path.*KeyError",
         "You should provide one `sample_weight` array per output",
@@ -84,9 +80,10 @@ from ...shared.compilations import Compilation, compilations
 def check(facts: Facts) -> Iterator[Finding]:
     converted = {call.result for call in facts.calls_to(f"{SUPPORT}per_output")}
     for compiled in compilations(facts):
-        yield from _names(compiled)
         outputs = compiled.model.store.get(keras_state.OUTPUTS)
         count = keras_models.count_of_outputs(compiled.model) if outputs and type(outputs) is not Table else 0
+        if type(outputs) is Table:
+            yield from _of_dict_outputs(compiled, outputs, converted)
         for keyword, default in (("loss", ()), ("loss_weights", ("1.0",))) if count else ():
             given = compiled.argument(keyword)
             if given and given.value not in converted and (fits := _fits(compiled, given, count)) is not True:
@@ -115,33 +112,31 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _finding(call: Call, given: Argument, message: str, is_certain: bool, changes: tuple[Edit, ...]) -> Finding:
-    fix = Fix("convert it as Keras 2 did", changes, needs=ANY_VALUE) if changes else None
+    fix = Fix("convert it as Keras 2 did", changes, needs=ANY_VALUE if is_certain else SAME_FAULT) if changes else None
     advice = "give one value for each output, in a list"
-    return finding(call, message, at=given.node, is_certain=is_certain, fix=fix, advice=advice)
+    return finding(call, message, at=given.node, is_certain=is_certain, rests_on_guess=False, fix=fix, advice=advice)
 
 
-def _names(compiled: Compilation) -> Iterator[Finding]:
-    call = compiled.call
-    registers = any(
-        call.frame.run.facts.calls_under("keras.utils.get_custom_objects", "keras.utils.register_", "keras.saving.")
-    )
-    known = (
-        tables.keras_training().losses
-        | tables.keras_public().names_in("losses")
-        | tables.keras_public().names_in("metrics")
-    )
-    for it in compiled.given("loss"):
-        if type(it) is Const and type(it.value) is str and it.value not in known and (registers or ">" in it.value):
-            wrapped = edits.wrap(it.module, it.node, "registered") if it.module and it.node else ()
-            message = "Keras 3 does not look a loss up by its registered name"
-            yield _finding(call, compiled.argument("loss") or call.arguments[0], message, True, wrapped)
+def _of_dict_outputs(compiled: Compilation, outputs: Table, converted: set[Value]) -> Iterator[Finding]:
+    places = [(compiled.call, "loss_weights"), *((run, "sample_weight") for run in compiled.runs)]
+    for call, keyword in places:
+        given = call.argument(None, keyword)
+        if given and given.value not in converted and type(weights := given.value) is Table:
+            if (
+                ANY_KEY not in weights.store
+                and ANY_KEY not in outputs.store
+                and set(weights.store) < set(outputs.store)
+            ):
+                message = f"Keras 3 needs exactly one entry in {keyword}= for each of the model's outputs"
+                yield _finding(call, given, message, True, _per_output(call, given, "1.0"))
 
 
 def _fits(compiled: Compilation, given: Argument, count: int) -> bool | None:
     value, is_loss = given.value, given.keyword != "loss_weights"
     if type(value) is Table and ANY_KEY not in value.store:
         losses = compiled.argument("loss")
-        return len(value.store) >= count and (is_loss or not losses or type(losses.value) is not Items)
+        is_stack = keras_state.LAYERS in compiled.model.store
+        return not is_stack and len(value.store) >= count and (is_loss or not losses or type(losses.value) is not Items)
     if type(value) is Items and value.items is not None and not is_loss:
         return len(value.items) <= count
     return True if is_loss or count == 1 or type(value) is not Unknown else None
@@ -149,9 +144,12 @@ def _fits(compiled: Compilation, given: Argument, count: int) -> bool | None:
 
 def _per_output(call: Call, given: Argument, *default: str) -> tuple[Edit, ...]:
     function = call.syntax.function if call.syntax else None
-    if type(function) is not nodes.Attribute or not given.node or not edits.is_pure(function.base):
+    owner = function.base if type(function) is nodes.Attribute else None
+    if type(owner) is nodes.Call and call.module.index.name_of(owner.function) == "fed_as_in_keras2":
+        owner = owner.arguments[0].value
+    if not owner or not given.node or not edits.is_pure(owner):
         return ()
-    opening = f"{edits.support('per_output')}({source(call.module, function.base)}, "
+    opening = f"{edits.support('per_output')}({source(call.module, owner)}, "
     return edits.surround(call.module, given.node.value, opening, "".join(f", {it}" for it in default) + ")")
 
 

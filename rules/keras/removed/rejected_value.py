@@ -10,6 +10,10 @@
 | `reduction` of a loss | `Reduction.AUTO` | `Reduction.SUM_OVER_BATCH_SIZE` |
 | `layers` of `Sequential` | one layer | a list |
 | `steps_per_epoch` and other counts of steps | `np.ceil(n / 32)`, `n / 32` | `int(...)`, `math.ceil(...)` |
+| `pool_size` of average pooling | none | `2` |
+| `x` of `fit` | an iterator; a generator beside `class_weight` | a call through the support code |
+
+[The list of differences](differences.md) has the rarer ones.
 
 ## Example
 
@@ -39,11 +43,14 @@ from tfmigrate.analysis.domain.values import Const, Either, Items, Kind, Python,
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.fixes.text import source
+from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+
+from ...shared import differences
 
 Repair = tuple[str, tuple[Edit, ...]]
 """What is wrong, and the edits, if any can be made."""
@@ -160,6 +167,7 @@ _BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHEC
         "Argument `learning_rate` should be float",
         "Invalid value for argument `reduction`",
         r"(?s)epoch_iterator\.py.*'(float|numpy.float64)' object cannot be interpreted as an integer",
+        *(row.error for row in tables.keras_differences().refused if row.error),
     ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -178,6 +186,16 @@ def check(facts: Facts) -> Iterator[Finding]:
                 repair := _steps(call, argument)
             ):
                 yield _finding(call, argument.keyword, argument, repair)
+    for row, call, shown, changes in differences.matches(facts, "refused"):
+        yield finding(
+            call,
+            row.says,
+            evidence=[shown.frame.trail(shown.node, "it follows from this")] if shown is not call else [],
+            is_certain=not any(type(it) is Either for it in call.values),
+            may_work=row.may_work,
+            fix=Fix(row.advice, changes, row.caveat, bool(row.caveat)) if changes else None,
+            advice=row.advice,
+        )
     for use in facts.of(SymbolUse):
         if use.symbol.name == _AUTO and type(use.node) is nodes.Attribute:
             if type(use.module.index.parent(use.node)) is not nodes.Chain:

@@ -29,17 +29,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
-from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Facts
+from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Facts
 from tfmigrate.analysis.domain.values import Instance, is_none
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.fix import Fix
-from tfmigrate.fixes.text import owner_of, source
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
+from tfmigrate.fixes.text import gap_before, owner_of, source
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
+
+from ...shared import feeds
 
 _PORTED = "write out what it did"
 
@@ -59,6 +61,7 @@ def _by_role(role: str) -> dict[str, str]:
     raises=[AttributeError],
     errors=[
         f"object has no attribute '({'|'.join({*_by_role('model'), *_by_role('optimizer')} - {'_name', '_dtype'})})'",
+        "Iterator' object has no attribute 'next'",
         "property 'model' of .* has no setter",
     ],
 )
@@ -76,9 +79,16 @@ def check(facts: Facts) -> Iterator[Finding]:
                 fix=_renamed(read, node, successor),
                 advice=successor if " " in successor else f"use {successor}",
             )
+    yield from map(_next_method, (it for it in facts.method_calls("next") if feeds.is_sequence(it.receiver)))
     for write in facts.of(AttributeWrite):
         if write.name in ("model", "_name") and type(write.node) is nodes.Attribute:
             yield from _check_write(write, write.node)
+
+
+def _next_method(call: Call) -> Finding:
+    changes = edits.as_function(call.module, call.callee_node, "next")
+    fix = Fix("call next() on it", changes, needs=ANY_VALUE) if changes else None
+    return finding(call, "Keras 3's iterators have no method next", fix=fix, advice="call next() on it")
 
 
 def _is_own(owner: Instance, name: str) -> bool:
@@ -117,9 +127,30 @@ def _check_write(write: AttributeWrite, node: nodes.Attribute) -> Iterator[Findi
             changes = (edits.replace(module, statement, f"{owner}.set_model({source(module, statement.value)})"),)
             if is_none(write.value) and queries.method_of(cls, "set_model"):
                 changes = None
+        elif pairs := _unpacked(statement):
+            lines = [
+                f"{source(module, owner_of(module, node))}.set_model({source(module, value)})"
+                if target is node
+                else f"{source(module, target)} = {source(module, value)}"
+                for target, value in pairs
+            ]
+            changes = (edits.replace(module, statement, gap_before(module, statement.start, "; ").join(lines)),)
         yield finding(
             write,
             "a callback's model is read-only in Keras 3",
             fix=Fix("call set_model()", changes) if changes else None,
             advice="call set_model(), or keep the model under another name",
         )
+
+
+def _unpacked(statement: nodes.Node) -> list[tuple[nodes.Node, nodes.Node]]:
+    """The parts of `a.x, a.y = x, y`, where they may be assigned one after the other."""
+    if type(statement) is not nodes.Assign or len(statement.targets) > 1:
+        return []
+    targets, values = statement.targets[0], statement.value
+    if type(targets) is not nodes.Display or type(values) is not nodes.Display:
+        return []
+    are_apart = all(type(it) is nodes.Attribute for it in targets.items) and all(
+        type(it) in (nodes.Name, nodes.Literal) for it in values.items
+    )
+    return list(zip(targets.items, values.items, strict=False)) if are_apart else []

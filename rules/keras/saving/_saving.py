@@ -104,4 +104,6 @@ def _renaming(facts: Facts, path: Path, link: str, old: str, new: str) -> Compan
                 *changes,
                 edits.replace_between(call.module, owner_of(call.module, status).end, asserted.end, ""),
             )
+        elif not queries.is_whole_statement(call):
+            changes = (*changes, *edits.as_function(call.module, call.callee_node, edits.support("load_weights")))
     return Companion(link, changes, "" if changes else "the path at which the file is read cannot be edited")

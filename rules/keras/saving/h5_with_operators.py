@@ -75,7 +75,11 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         )
         yield Companion(f"saved {path.key}", ())
         is_loaded = any(map(path.may_be, loads))
-        if type(model) is Instance and is_loaded and (operation := keras_models.operation_in(facts, model)):
+        if (
+            type(model) is Instance
+            and is_loaded
+            and (operation := next(iter(keras_models.operations_in(facts, model)), None))
+        ):
             yield finding(
                 path.call,
                 "Keras 3 cannot load this model from an .h5 file, because it holds an operator",

@@ -1,7 +1,7 @@
 """A model is loaded that had a repair which its file does not keep.
 
-The fixes of TFM182, TFM184 and TFM188 change an object, not its class, so that its file loads without the support code.
-The loaded model silently lacks them. This finding appears after those fixes, and its own applies them again.
+The fixes of TFM182, TFM183, TFM184 and TFM188 change an object, not its class, so that its file loads without the
+support code. The loaded model silently lacks them. The finding follows those fixes, and its own applies them again.
 
 ## Example
 
@@ -43,6 +43,7 @@ from . import _saving
 # Each function, and the methods of the loaded model whose results depend on it; none stands for all.
 _PIECES = {
     "keeping_mask": (),
+    "containing_mode": (),
     "summing_repeated_ids": ("fit", "train_on_batch"),
     "count_frozen_penalties": ("fit", "evaluate"),
 }

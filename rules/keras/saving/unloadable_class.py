@@ -75,7 +75,7 @@ _REGISTRATIONS = frozenset({"get_custom_objects", "custom_object_scope", "Custom
     guard=Guard.API,
     raises=[ValueError, TypeError],
     errors=[
-        "Could not locate class '(?!(Functional|Sequential|Model|OpLayer)')",
+        "Could not locate class '(?!(Functional|Sequential|Model|OpLayer)'|.*'keras2>)",
         "could not be deserialized properly",
         "Requested the deserialization of a `Lambda` layer",
     ],

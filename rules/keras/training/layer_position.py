@@ -1,7 +1,8 @@
 """A layer is taken by its position in `model.layers`, and the model holds Python operators.
 
 In Keras 2, `x + y` and `x[:, 0]` were layers too. Keras 3 leaves them out of the list, so `layers[:5]` silently
-freezes other layers. The fix indexes a list that has them.
+freezes other layers. The fix indexes a list that has them. MobileNetV3 and ConvNeXt are made of other layers now, so
+their positions have to be chosen anew.
 
 ## Example
 
@@ -28,9 +29,10 @@ head = keras2_layers(model)[2]
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.facts import Facts, Operation
 from tfmigrate.fixes import edits
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding
@@ -42,20 +44,38 @@ from tfmigrate.syntax.index import Index
 from ...shared import keras_models
 from ...shared.silent import difference
 
+_REBUILT = ("MobileNetV3", "ConvNeXt")
+
 
 @rule("TFM190", "layer-position", keras=(3,), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
     for read, node, model in queries.reads(facts, "layers"):
-        if model.role == "model" and _is_counted(read.module.index, node):
-            if operation := keras_models.operation_in(facts, model):
-                yield difference(
-                    read,
-                    "the operators of this model counted as layers in Keras 2, so the positions have changed",
-                    "index a list that has them",
-                    edits.as_function(read.module, node, edits.support("keras2_layers")),
-                    "positions that were chosen on Keras 3 would point at other layers",
-                    because=[(operation, "this was a layer in Keras 2")],
-                )
+        if model.role != "model" or not _is_counted(read.module.index, node):
+            continue
+        operations = keras_models.operations_in(facts, model)
+        if any(word in queries.library_of(model) for word in _REBUILT):
+            message = f"{keras_models.kind_of(model)} has fewer layers in Keras 3, so the positions have changed"
+            yield difference(read, message, "choose the layers by name", (), "")
+        elif operations and _last_position(read.module.index, node) > min(map(_layers_before, operations)):
+            yield difference(
+                read,
+                "the operators of this model counted as layers in Keras 2, so the positions have changed",
+                "index a list that has them",
+                edits.as_function(read.module, node, edits.support("keras2_layers")),
+                "positions that were chosen on Keras 3 would point at other layers",
+                because=[(operations[0], "this was a layer in Keras 2")],
+            )
+
+
+def _layers_before(operation: Operation) -> int:
+    return len(
+        {it.callee for side in (operation.left, operation.right) for it in keras_models.calls_behind(side.value)}
+    )
+
+
+def _last_position(index: Index, node: nodes.Node) -> float:
+    position = item.indices[0] if (item := index.subscript_of(node)) else None
+    return position.value if type(position) is nodes.Literal and type(position.value) is int else math.inf
 
 
 def _is_counted(index: Index, node: nodes.Node) -> bool:

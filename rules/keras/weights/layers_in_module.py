@@ -1,7 +1,7 @@
-"""A `tf.Module` holds Keras layers, and its variables are read.
+"""A `tf.Module` holds Keras layers and its variables are read, or a layer holds a `tf.Module`.
 
-Keras 3's layers are no `tf.Module`s, so the module does not find their weights, and they silently never train. The fix
-derives the class from a module that lists them too.
+Keras 3's layers are no `tf.Module`s, so neither finds the other's weights, and those silently never train. The fix
+derives the module from one that lists them too, or hands the module's variables to the layer.
 
 ## Example
 
@@ -38,19 +38,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import AttributeRead, Facts
-from tfmigrate.analysis.domain.values import UNKNOWN, Instance, leaves
+from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Facts
+from tfmigrate.analysis.domain.naming import SUPPORT
+from tfmigrate.analysis.domain.values import UNKNOWN, Instance, Kind, leaves, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
+from ...shared import keras_models
 from ...shared.silent import difference
 
 
 @rule("TFM191", "layers-in-module", keras=(3,), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
+    yield from _modules_in_layers(facts)
     for read in facts.of(AttributeRead):
         module = read.base
         if (
@@ -60,7 +63,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             or not module.cls
         ):
             continue
-        layer = next((it for it in _layers_of(module, set()) if it.created), None)
+        layer = next((it for it in _layers_of(module, set()) if it.created and keras_models.has_weights(it)), None)
         owner = next((it for it in module.cls.lineage if it.library in it.bases), None)
         if layer and layer.created and owner:
             base = [it.value for it in owner.node.bases if not it.keyword][owner.bases.index(owner.library or UNKNOWN)]
@@ -73,6 +76,27 @@ def check(facts: Facts) -> Iterator[Finding]:
                 because=[(read, "the module's variables are read there")],
                 is_certain=True,
             )
+
+
+def _modules_in_layers(facts: Facts) -> Iterator[Finding]:
+    tracked = {it.result for it in facts.calls_to(f"{SUPPORT}tracked_by")}
+    for write in facts.of(AttributeWrite):
+        for module in leaves(write.value) if queries.is_keras3(write.base, *queries.LAYERS) else ():
+            if type(module) is not Instance or module.role != "module" or module in tracked or not module.created:
+                continue
+            made, function = module.created, write.frame.function
+            if any(it.kind is Kind.VARIABLE for it in tensors_in(*module.store.values())):
+                owner = function.node.parameters[0].name if function and made.frame is write.frame else ""
+                yield difference(
+                    made,
+                    "a layer of Keras 3 does not find the variables of a tf.Module",
+                    "hand them to the layer",
+                    edits.surround(made.module, made.node, f"{edits.support('tracked_by')}({owner}, ", ")")
+                    if owner
+                    else (),
+                    "the module's variables are trained and saved again, as in Keras 2",
+                    because=[(write, "a layer keeps it there")],
+                )
 
 
 def _layers_of(module: Instance, seen: set[Instance]) -> Iterator[Instance]:

@@ -54,6 +54,7 @@ from tfmigrate.syntax import nodes
     errors=[
         r"Passed in object <(Keras)?Variable .*, not tf.Tensor or tf.Variable",
         r"'(Keras)?Variable' object has no attribute '(ref|read_value|device|get_shape|scatter_\w+)'",
+        "'str' object has no attribute '_is_ref_dtype'",
         r"(?s)moving_averages\.py.*'str' object has no attribute 'base_dtype'",
     ],
 )
@@ -61,9 +62,10 @@ def check(facts: Facts) -> Iterator[Finding]:
     known = tables.keras_training()
     for name, (position, keyword) in known.variable_arguments.items():
         cls, _, method = name.rpartition(".")
-        for call in facts.method_calls(method):
+        calls = [it for it in facts.method_calls(method) if queries.library_of(it.receiver) == cls]
+        for call in (*calls, *facts.calls_to(name)):
             given = call.argument(position, keyword)
-            if queries.library_of(call.receiver) == cls and given and _is_weight(given.value):
+            if given and _is_weight(given.value):
                 yield _finding(call, given.node.value if given.node else None, f"{method}() needs a tf.Variable")
     for read in facts.of(AttributeRead):
         if read.name in known.variable_members and type(read.node) is nodes.Attribute and _is_weight(read.base):

@@ -40,6 +40,14 @@ RESTORED_OPTIMIZERS = "keras.optimizers.restored"
 _RESTORED = re.compile(rf"{SUPPORT_MODULE}\.(?:legacy_optimizers|(?=Keras2Optimizer))\.?")
 
 
+_PORT = re.compile(rf"{SUPPORT_MODULE}\.Keras2(\w+)")
+
+
+def is_port(cls: Symbol) -> bool:
+    """Whether it is a subclass of the support code, which has the name of its base."""
+    return cls.path.startswith(SUPPORT)
+
+
 def is_support_module(dotted: str) -> bool:
     return bool(re.fullmatch(rf"{SUPPORT_MODULE}(_\d+)?", dotted.rpartition(".")[2]))
 
@@ -53,6 +61,9 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
         return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
     if found := _RESTORED.match(path):
         return Symbol(path, f"{RESTORED_OPTIMIZERS}.{path[found.end() :]}".rstrip("."))
+    for home in ("layers", "metrics", "callbacks") if (found := _PORT.fullmatch(path)) else ():
+        if found and found[1] in tables.keras_public().names_in(home):
+            return Symbol(path, f"keras.{home}.{found[1]}")
     if found := _INTERNAL_OP.fullmatch(path):
         namespace = tables.ops().internal_modules.get(found[1])
         return Symbol(path, _tensorflow_name(f"{namespace}.{found[2]}") if namespace else path)

@@ -70,7 +70,7 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
         return True
     if hops > _MOST_IDLE_HOPS - frame.run.root.is_test:
         return False
-    if node.name == "__init__" and hops == 1 and not frame.run.root.is_test:
+    if (node.name == "__init__" or node.is_generator) and hops == 1 and not frame.run.root.is_test:
         return True
     given = values[bool(function.owner) :]
     if has_name_or_path(given) or any(type(value) is Instance and value.role in _TELLING_ROLES for value in given):

@@ -6,7 +6,7 @@ from tfmigrate.analysis.domain import strings, tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.naming import SUPPORT, symbol
 from tfmigrate.analysis.domain.state import Frame
-from tfmigrate.analysis.domain.values import UNKNOWN, Const, Unknown, Value, Wrapped, tensors_in
+from tfmigrate.analysis.domain.values import UNKNOWN, Const, Instance, Unknown, Value, Wrapped, option, tensors_in
 from tfmigrate.analysis.interpreter import calls
 from tfmigrate.analysis.models.handlers import HANDLERS, handles
 from tfmigrate.analysis.models.keras import keras_objects
@@ -30,16 +30,31 @@ def _wrapper(frame: Frame, call: Call) -> Value:
     *_named("add_loss add_metric add_update keep_trainable_state name_logs_after_layers load_weights"),
     *_named("per_output class_weighted registered keras2_mode tf_variables variable_name metrics_names get_file"),
     *_named("as_tuples text_as_tensor set_keras2_weights compiled_metrics get_unscaled_gradients latest_checkpoint"),
-    *_named("logging_own_loss after_epochs_only taking_dtype learning_phase reset_states_to"),
+    *_named("logging_own_loss after_epochs_only taking_dtype learning_phase reset_states_to log_outputs_as_keras2"),
+    *_named("set_weights exclude_from_weight_decay keras2_metric keras2_normalize saved_classes"),
 )
 def _unread(frame: Frame, call: Call) -> Value:
     """Rules see the call, and so that their repair is in place."""
     return Unknown()
 
 
-@handles(*_named("keeping_mask masked_weights count_frozen_penalties"))
+@handles(
+    *_named("keeping_mask masked_weights count_frozen_penalties with_mask fed_as_in_keras2 containing_mode"),
+    *_named("averaging_from_start per_element broadcasting"),
+)
 def _same(frame: Frame, call: Call) -> Value:
     return call.first()
+
+
+@handles(*_named("tracked_by"))
+def _tracked(frame: Frame, call: Call) -> Value:
+    return call.value(1, "module") or UNKNOWN
+
+
+@handles(*_named("keras2_trainable_weights"))
+def _weights(frame: Frame, call: Call) -> Value:
+    model = option(call.first(), Instance)
+    return keras_objects.attribute(frame, call.node, model, "trainable_weights") if model else UNKNOWN
 
 
 @handles(*_named("summing_repeated_ids"))
@@ -52,7 +67,7 @@ def _layers(frame: Frame, call: Call) -> Value:
     return frame.run.items("list", None, keras_objects.some_layer(frame, None))
 
 
-@handles(*_named("compiled_loss compute_loss get_scaled_loss keras2_targets"))
+@handles(*_named("compiled_loss compute_loss get_scaled_loss keras2_targets keras2_binary_accuracy"))
 def _tensor(frame: Frame, call: Call) -> Value:
     result = tensors.derived(frame, None)
     result.is_readable = None

@@ -273,6 +273,8 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
         return replace(tensors.derived(frame, None), may_be_nest=role == "metric", is_readable=None)
     elif role == "optimizer" and name in ("apply_gradients", "apply", "minimize"):
         keras_calls.trace_hooks(frame, instance, frame.context)
+    elif name.startswith("flow") and instance.library and instance.library.name.endswith("ImageDataGenerator"):
+        return _like(frame, instance, "keras.preprocessing.image.Iterator", "other")
     elif role == "other":
         return building.unfollowed(frame, call.node, call.positional[:1])
     return UNKNOWN

@@ -1,0 +1,61 @@
+"""What is known of the data that a model or a loss is given."""
+
+from __future__ import annotations
+
+from tfmigrate.analysis.domain import keras_state
+from tfmigrate.analysis.domain.facts import Call
+from tfmigrate.analysis.domain.values import (
+    UNKNOWN,
+    Const,
+    Instance,
+    Kind,
+    Tensor,
+    Value,
+    integer,
+    is_none,
+    option,
+    tensors_in,
+)
+from tfmigrate.lint import queries
+
+from . import keras_models
+
+
+def is_sequence(data: Value) -> bool:
+    return queries.is_keras3(data, "other") and queries.library_of(data).endswith(
+        (".Sequence", ".PyDataset", "Iterator", "TimeseriesGenerator")
+    )
+
+
+def has_arrays(run: Call) -> bool:
+    """Only arrays come with targets or a batch size of their own."""
+    return (
+        not is_none(run.value(1, "y"))
+        or any(it.kind is Kind.NUMPY for it in tensors_in(run.first()))
+        and (getattr(run.first(), "kind", "") != "iterator")
+    )
+
+
+def count_of_batches(run: Call) -> float | None:
+    """How many batches the arrays of `fit` or `evaluate` fill, if that is known."""
+    sizes = {it.shape.dim(0).value for it in tensors_in(run.first(), run.value(1, "y") or UNKNOWN)} - {None}
+    size = integer(run.value(2, "batch_size") or Const(32))
+    return (sizes.pop() or 0) / size if has_arrays(run) and size and len(sizes) == 1 else None
+
+
+def _model_behind(tensor: Tensor) -> Instance | None:
+    makers = [] if tensor.producer else keras_state.makers_of(tensor)
+    return option(makers[0].callee, Instance) if len(makers) == 1 else None
+
+
+def rank_of(value: Value | None) -> int | None:
+    if type(value) is not Tensor:
+        return None
+    model = _model_behind(value)
+    is_flat = model and model.role == "model" and keras_models.width_of(model)
+    return value.rank if value.rank is not None else 2 if is_flat else None
+
+
+def width_of(tensor: Tensor) -> int | None:
+    model = _model_behind(tensor)
+    return tensor.shape.dim(-1).value or (keras_models.width_of(model) if model else None)
