@@ -108,7 +108,9 @@ def wraps_backward_layer(facts: Facts, call: Call) -> Fact | None:
 
 def given_several_inputs(facts: Facts, call: Call) -> Fact | None:
     given = call.first()
-    return call if type(given) is Items and len(given.items or ()) > 1 and not _made(call).cls else None
+    return (
+        call if type(given) is Items and (given.items is None or len(given.items) > 1) and not _made(call).cls else None
+    )
 
 
 def given_ragged(facts: Facts, call: Call) -> Fact | None:
@@ -192,7 +194,8 @@ def given_flat_and_column(facts: Facts, call: Call) -> Fact | None:
     if call.name:
         return None if keras_state.PREDICTIONS in pair[1].marks else call
     kind = keras_models.kind_of(call.callee)
-    return call if any(it.kind is Kind.NUMPY for it in pair) and not _made(call).cls and "Sparse" not in kind else None
+    is_unmatched = _made(call).role == "metric" or any(it.kind is Kind.NUMPY for it in pair)
+    return call if is_unmatched and not _made(call).cls and "Sparse" not in kind else None
 
 
 def given_activations(facts: Facts, call: Call) -> Fact | None:

@@ -60,7 +60,9 @@ def _described(value: Value) -> str:
     if type(value) is Tensor:
         return f"{value.kind.value} {value.dtype}"
     if type(value) is Dataset:
-        return "dataset" + " iterator" * value.is_iterator
+        return "iterator" if value.is_iterator else "dataset"
+    if type(value) is Items and value.kind == "iterator":
+        return "iterator" if type(value.node) is nodes.Call else "generator"
     return (
         value.kind
         if type(value) is Items

@@ -238,11 +238,13 @@ def decorate(module: Module, function: nodes.Function, piece: str) -> Edit:
     return insert_before(module, function, f"@{support(piece)}")
 
 
-def begin_with(module: Module, function: nodes.Function, line: str) -> Edit:
-    """Put a statement at the start of a function's body, after its docstring."""
-    first = function.body[0]
+def rebind(module: Module, function: nodes.Function, parameter: str, value: str) -> tuple[Edit, ...]:
+    """Give a parameter another value at the start of the body, after its docstring; in a lambda, at each use."""
+    if not function.name:
+        return tuple(replace(module, it, value) for it in module.index.uses(parameter, function))
+    first, line = function.body[0], f"{parameter} = {value}"
     is_documented = type(first) is nodes.Evaluate and type(first.value) in (nodes.Literal, nodes.Text)
-    return insert_after(module, first, line) if is_documented else insert_before(module, first, line)
+    return (insert_after(module, first, line) if is_documented else insert_before(module, first, line),)
 
 
 def add_parameter(module: Module, function: nodes.Function, text: str) -> Edit:

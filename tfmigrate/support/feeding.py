@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -45,7 +46,7 @@ def _keras2_epochs(make: Any, model: Any, x: Any, **options: Any) -> Any:
         adapter._output_signature = tf.nest.map_structure(_of_any_length, adapter._output_signature)
     dataset = adapter.get_tf_dataset()
     if has_steps and are_arrays and "class_weight" in options:  # only training has that option
-        dataset, adapter._size, epochs._num_batches = dataset.repeat(), None, None
+        dataset, adapter._size, epochs._num_batches = dataset.repeat(), sys.maxsize, sys.maxsize
     elif has_steps and isinstance(x, tf.keras.utils.Sequence):
         end_epoch, restart = adapter.on_epoch_end, functools.partial(setattr, epochs, "_current_iterator")
         adapter.on_epoch_end = lambda: (end_epoch(), restart(None))

@@ -24,6 +24,8 @@ class _LegacyOptimizer(tf.keras.optimizers.Optimizer):
     def _set_hyper(self, name: str, value: Any) -> None:
         if name in ("learning_rate", "lr"):
             self.learning_rate = value
+            if isinstance(value, tf.Variable):
+                self._learning_rate._value = value  # the program may assign it later
             self.__dict__["_hyper"]["learning_rate"] = self._learning_rate
             return
         if hasattr(self._hyper.get(name), "assign"):
@@ -143,7 +145,12 @@ class _LegacyFormula(_LegacyOptimizer):
     def _resource_apply_sparse(self, grad: Any, var: Any, indices: Any, apply_state: Any = None) -> Any:
         if self._skips_other_rows:
             return self._apply(grad, var, indices, apply_state)
-        return self._apply(tf.scatter_nd(indices[:, None], grad, tf.shape(var, indices.dtype)), var, None, apply_state)
+        whole = tf.scatter_nd(indices[:, None], grad, tf.shape(var, indices.dtype))
+        if "product" not in self._slot_starts:
+            return self._apply(whole, var, None, apply_state)
+        before = var.read_value()  # Nadam lets all moments decay, and moves only these rows
+        self._apply(whole, var, None, apply_state)
+        return var.assign(tf.tensor_scatter_nd_update(before, indices[:, None], tf.gather(var, indices)))
 
     def _apply(self, grad: Any, var: Any, rows: Any, apply_state: Any) -> Any:
         place = (var.device, var.dtype.base_dtype)
@@ -208,6 +215,14 @@ def _nadam_update(self: Any, rate: Any, step: Any, grad: Any, var: Any, m: Any, 
     return var - move, m, v, product
 
 
+def _ftrl_update(self: Any, rate: Any, step: Any, grad: Any, var: Any, total: Any, linear: Any) -> Any:
+    power, l1 = -self.learning_rate_power, self.l1_regularization_strength
+    grown = total + grad**2
+    linear += grad + 2 * self.l2_shrinkage_regularization_strength * var - (grown**power - total**power) / rate * var
+    quadratic = (grown**power + self.beta) / rate + 2 * self.l2_regularization_strength
+    return (tf.clip_by_value(linear, -l1, l1) - linear) / quadratic, grown, linear
+
+
 def _legacy(name: str, update: Any, slots: str, is_lazy: Any, **defaults: Any) -> Any:
     if not _KERAS_3:
         return getattr(tf.keras.optimizers.legacy, name)
@@ -217,13 +232,22 @@ def _legacy(name: str, update: Any, slots: str, is_lazy: Any, **defaults: Any) -
 
 
 _BETAS = {"learning_rate": 0.001, "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-7}
+_FTRL = {
+    "learning_rate": 0.001,
+    "learning_rate_power": -0.5,
+    "initial_accumulator_value": 0.1,
+    "l1_regularization_strength": 0.0,
+    "l2_regularization_strength": 0.0,
+    "l2_shrinkage_regularization_strength": 0.0,
+    "beta": 0.0,
+}
 
 
 class legacy_optimizers:
     """Stands for keras.optimizers.legacy: its formulas, `decay`, and new variables at any time."""
 
     Optimizer = _LegacyOptimizer if _KERAS_3 else tf.keras.optimizers.legacy.Optimizer
-    Ftrl = tf.keras.optimizers.Ftrl if _KERAS_3 else tf.keras.optimizers.legacy.Ftrl
+    Ftrl = _legacy("Ftrl", _ftrl_update, "accumulator linear", True, **_FTRL)
     SGD = _legacy("SGD", _sgd_update, "momentum", True, learning_rate=0.01, momentum=0.0, nesterov=False)
     Adam = _legacy("Adam", _adam_update, "m v vhat", False, **_BETAS, amsgrad=False)
     Adamax = _legacy("Adamax", _adamax_update, "m v", True, **_BETAS)

@@ -291,7 +291,7 @@ class ExpressionLowering:
         clauses = self._clauses(node.for_in)
         if brackets:
             self.take(brackets[1])
-        return nodes.Comprehension(start, self.position, key, value, clauses)
+        return nodes.Comprehension(start, self.position, key, value, clauses, not brackets)
 
     def _clauses(self, node: cst.CompFor | None) -> tuple[nodes.Clause, ...]:
         clauses = []

@@ -115,6 +115,7 @@ class Comprehension(Node):
     key: Expression | None
     value: Expression
     clauses: tuple[Clause, ...]
+    is_generator: bool
 
 
 class Walrus(Node):

@@ -75,9 +75,8 @@ def check(facts: Facts) -> Iterator[Finding]:
                     yield _finding(monitor, "Keras 3 may not choose the mode that Keras 2 chose for this monitor", "")
                 continue
             name, old = key.removeprefix("val_"), _keras2_mode(monitor.kind, key)
-            new = (
-                "min" if name == "loss" else (modes or {}).get(name, None if modes and "" in modes else _mode_of(name))
-            )
+            is_absent = modes is not None and ("" in modes or _names_all(compiled))
+            new = "min" if name == "loss" else (modes or {}).get(name, None if is_absent else _mode_of(name))
             if new is None:
                 yield _finding(
                     monitor, f'Keras 3 cannot tell whether "{key}" should rise or fall', old, modes is not None
@@ -109,6 +108,13 @@ def _mode_of(name: str) -> str | None:
         if name in classes or name.lower() in (*_SHORT_NAMES[mode], *map(_monitors.snake_case, classes)):
             return mode
     return None
+
+
+def _names_all(compiled: Compilation | None) -> bool:
+    """Whether the model has no metrics but those that `compile` is seen to get."""
+    if compiled is None or compiled.call.is_open or compiled.model.cls or len(compiled.call.positional) > 2:
+        return False
+    return all(map(keras_models.is_metric, compiled.metrics))
 
 
 def _modes(compiled: Compilation) -> dict[str, str | None]:

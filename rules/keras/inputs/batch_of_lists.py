@@ -55,11 +55,12 @@ from tfmigrate.syntax import nodes
 def check(facts: Facts) -> Iterator[Finding]:
     runs = list(queries.model_methods(facts, *keras_state.STEPS, "evaluate_generator", "predict_generator"))
     given = [it for run in runs for it in (run.first(), run.value(None, "validation_data")) if type(it) is Items]
-    generators = {data.node for data in given}
+    generators = {data.node for data in given if data.kind == "iterator" and type(data.node) is not nodes.Call}
     for result in facts.of(Result):
         function = result.frame.function
         is_batch = queries.library_of(result.frame.receiver).endswith((".Sequence", ".PyDataset"))
-        if not function or not (is_batch and function.node.name == "__getitem__" or function.node in generators):
+        is_yielded = generators and not generators.isdisjoint(result.module.index.around(result.node))
+        if not is_yielded and not (is_batch and function and function.node.name == "__getitem__"):
             continue
         batch = result.value
         parts = (batch, *(batch.items or ())) if type(batch) is Items else ()

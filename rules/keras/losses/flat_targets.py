@@ -85,12 +85,12 @@ def check(facts: Facts) -> Iterator[Finding]:
             if uses or (
                 _takes_column(function, targets.name) and _PIECE not in function.module.index.words(function.node)
             ):
-                line = f"{targets.name} = {edits.support(_PIECE)}({targets.name}, {predictions.name})"
+                value = f"{edits.support(_PIECE)}({targets.name}, {predictions.name})"
                 yield difference(
                     queries.at_definition(compiled.call, function),
                     f"Keras 3 does not turn {targets.name} of shape (n,) into (n, 1), which this code counts on",
                     "add the axis",
-                    [edits.begin_with(function.module, function.node, line)],
+                    edits.rebind(function.module, function.node, targets.name, value),
                     "each target meets only its own prediction again, as in Keras 2",
                     because=[
                         (compiled.call, "it is used for this model"),

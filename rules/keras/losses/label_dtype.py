@@ -103,13 +103,15 @@ def _in_metrics(facts: Facts, compiled: Compilation, is_certain: bool) -> Iterat
             function, (targets, predictions, *_) = code
             is_op = type(use.fact) is not Call or not use.fact.name.startswith(("keras.losses", "keras.metrics"))
             if is_op and _targets.has_kept_dtype(use.targets, mark) and _targets.runs_within(use.fact, function):
-                line = f"{targets.name} = {edits.TF}.cast({targets.name}, {predictions.name}.dtype)"
+                value = f"{edits.TF}.cast({targets.name}, {predictions.name}.dtype)"
                 yield finding(
                     queries.at_definition(compiled.call, function),
                     "Keras 3 passes a metric function integer labels as they are, and this needs floats",
                     evidence=[use.fact.frame.trail(use.fact.node, "they meet the predictions there")],
                     is_certain=is_certain,
                     rests_on_guess=False,
-                    fix=Fix("cast them", (edits.begin_with(function.module, function.node, line),), needs=ANY_VALUE),
+                    fix=Fix(
+                        "cast them", edits.rebind(function.module, function.node, targets.name, value), needs=ANY_VALUE
+                    ),
                 )
                 break

@@ -37,7 +37,18 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Call, Facts
 from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import FALSE, UNKNOWN, Dataset, Instance, Items, Table, constant, is_none, leaves
+from tfmigrate.analysis.domain.values import (
+    ANY_KEY,
+    FALSE,
+    UNKNOWN,
+    Dataset,
+    Instance,
+    Items,
+    Table,
+    constant,
+    is_none,
+    leaves,
+)
 from tfmigrate.fixes import edits
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding
@@ -82,7 +93,8 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _changes(compiled: Compilation) -> Iterator[tuple[Call, str]]:
-    losses = compiled.given("loss")
+    losses, given = compiled.given("loss"), compiled.argument("loss")
+    is_each = len(losses) > 1 or (given and type(given.value) is Table and ANY_KEY not in given.value.store)
     for run in (it for it in compiled.runs if keras_state.STEPS[it.method] != "predict_step"):
         is_listed = (
             run.method != "fit" and not queries.is_whole_statement(run) and not run.argument(None, "return_dict")
@@ -91,7 +103,7 @@ def _changes(compiled: Compilation) -> Iterator[tuple[Call, str]]:
             yield run, "Keras 3 lists the metrics of the outputs by name, where Keras 2 went output by output"
         if _has_short_batch(run):
             yield run, "Keras 3 counts a short last batch as a whole one in the logged loss of each output"
-        if len(losses) > 1 and sum(not is_none(it) for it in losses) == 1:
+        if is_each and sum(not is_none(it) for it in losses) == 1:
             yield run, "Keras 3 does not log the only loss under the name of its output"
 
 

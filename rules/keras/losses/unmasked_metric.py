@@ -64,12 +64,12 @@ def check(facts: Facts) -> Iterator[Finding]:
             method, (_, predictions, weights, *_) = code
             index = method.module.index
             if index.uses(weights.name, method.node) and index.words(method.node).isdisjoint({_PIECE, "_keras_mask"}):
-                line = f"{weights.name} = {edits.support(_PIECE)}({weights.name}, {predictions.name})"
+                value = f"{edits.support(_PIECE)}({weights.name}, {predictions.name})"
                 yield difference(
                     queries.at_definition(compiled.call, method),
                     f"Keras 3 does not pass the mask as {weights.name}, so this metric counts the padding",
                     "take the mask from the predictions",
-                    [edits.begin_with(method.module, method.node, line)],
+                    edits.rebind(method.module, method.node, weights.name, value),
                     "the metric leaves the padding out again, as in Keras 2",
                     because=[(compiled.call, "the model's output is masked")],
                 )

@@ -28,7 +28,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts, SymbolUse
-from tfmigrate.analysis.domain.values import UNKNOWN, constant, leaves
+from tfmigrate.analysis.domain.values import UNKNOWN, Tensor, constant, is_none, leaves
 from tfmigrate.fixes import edits, import_edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint import queries
@@ -102,6 +102,12 @@ def _is_plain(facts: Facts, use: SymbolUse) -> bool:
 def _is_plain_call(facts: Facts, call: Call) -> bool:
     decay = call.value(None, "decay")
     if call.method or call.is_open or call.is_indirect or (decay and constant(decay) != 0):
+        return False
+    if any(type(it) is Tensor or is_none(it) for it in call.values):
+        return False
+    # Most legacy ones moved only the rows of an embedding that were in the batch.
+    is_lazy = not call.name.endswith(("Adam", "SGD")) or call.name.endswith("SGD") and call.argument(1, "momentum")
+    if is_lazy and any(facts.calls_to("keras.layers.Embedding")):
         return False
     # A current optimizer takes only the variables of its first step.
     steps = [it for it in facts.method_calls("compile") if call.result in leaves(it.value(0, "optimizer") or UNKNOWN)]

@@ -36,6 +36,8 @@ from collections.abc import Iterator
 from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Fact, Facts
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import Instance, is_none
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import Edit
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
@@ -52,10 +54,17 @@ _PIECE = "count_frozen_penalties"
 def check(facts: Facts) -> Iterator[Finding]:
     repaired = queries.given_to(facts, _PIECE)
     writes = [it for it in facts.of(AttributeWrite) if it.name == "trainable" and truth(it.value) is not True]
-    for compiled in compilations(facts):
-        if compiled.model in repaired:
+    uses: list[tuple[Instance, Fact, tuple[Edit, ...]]] = [
+        (it.model, it.call, it.followed_by(_PIECE)) for it in compilations(facts)
+    ]
+    compiled = {model for model, _, _ in uses}
+    for read, node, model in queries.reads(facts, "losses"):
+        if model not in compiled:
+            uses.append((model, read, edits.wrap(read.module, node.base, _PIECE)))
+    for model, use, changes in uses:
+        if model in repaired:
             continue
-        parts = keras_models.parts_of(compiled.model)
+        parts = keras_models.parts_of(model)
         frozen: list[tuple[Fact, Instance]] = [
             (it.created, it) for it in parts if it.created and keras_models.is_made_frozen(it)
         ]
@@ -67,9 +76,9 @@ def check(facts: Facts) -> Iterator[Finding]:
                     cause,
                     "Keras 3 leaves the regularizers of frozen layers out of the loss",
                     "count them again",
-                    compiled.followed_by(_PIECE),
+                    changes,
                     "the logged loss is higher by a constant, as in Keras 2; the weights train alike",
-                    because=[(penalty, "this has a regularizer"), (compiled.call, "its model is compiled there")],
+                    because=[(penalty, "this has a regularizer"), (use, "its model's loss is taken there")],
                 )
                 break
 

@@ -75,7 +75,8 @@ def _layers_before(operation: Operation) -> int:
 
 def _last_position(index: Index, node: nodes.Node) -> float:
     position = item.indices[0] if (item := index.subscript_of(node)) else None
-    return position.value if type(position) is nodes.Literal and type(position.value) is int else math.inf
+    value = position.value if type(position) is nodes.Literal else None
+    return value if type(value) is int and value >= 0 else math.inf
 
 
 def _is_counted(index: Index, node: nodes.Node) -> bool:
@@ -87,6 +88,6 @@ def _is_counted(index: Index, node: nodes.Node) -> bool:
             and index.name_of(getattr(index.parent(parent), "function", node)) == "enumerate"
         )
     position = item.indices[0]
-    is_last = type(position) is nodes.Unary and nodes.is_literal(position.operand, 1)
+    is_last = nodes.is_literal(position, -1) or type(position) is nodes.Unary and nodes.is_literal(position.operand, 1)
     numbers = list(nodes.children(position)) if type(position) is nodes.Slice else [position]
     return not is_last and any(not nodes.is_literal(it, 0) for it in numbers)

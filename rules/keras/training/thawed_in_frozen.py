@@ -59,9 +59,8 @@ def check(facts: Facts) -> Iterator[Finding]:
         if compiled.model not in repaired and (compiled.trainings or not compiled.runs):
             if cause := _thawed(facts, compiled.model, compiled.call):
                 yield difference(cause, _MESSAGE, "leave them out", compiled.followed_by(_PIECE), _CAVEAT)
-    compiled_models = {it.model for it in compilations(facts)}
     for read, node, model in queries.reads(facts, "trainable_weights", "trainable_variables"):
-        if model not in compiled_models and (cause := _thawed(facts, model, None)):
+        if cause := _thawed(facts, model, None):
             changes = edits.as_function(read.module, node, edits.support("keras2_trainable_weights"))
             yield difference(
                 read, _MESSAGE, "leave them out", changes, _CAVEAT, because=[(cause, "it is caused there")]

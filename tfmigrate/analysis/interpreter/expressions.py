@@ -127,9 +127,12 @@ def _comprehension(frame: Frame, node: nodes.Comprehension) -> Value:
     frame.scope = outer
     if node.key is None:
         values = [value for _, value in produced]
-        return frame.run.items(
-            "list", values if is_counted else None, UNKNOWN if is_counted else join_all(frame.run, values)
-        )
+        element = UNKNOWN if is_counted else join_all(frame.run, values)
+        made = frame.run.items("list", values if is_counted else None, element)
+        if node.is_generator:
+            made.kind, made.module, made.node = "iterator", frame.module, node
+            statements.note_result(frame, node.value, values[0] if values else UNKNOWN)
+        return made
     table = frame.run.table({} if is_counted else {ANY_KEY: join_all(frame.run, [value for _, value in produced])})
     for key, value in produced if is_counted else ():
         subscripts.put(frame, table, key, value)

@@ -68,6 +68,13 @@ def attribute(frame: Frame, node: nodes.Node, base: Value, name: str) -> Value |
 
 
 def call_library(frame: Frame, call: Call) -> Value:
+    result = _call_library(frame, call)
+    if type(result) is Items and result.kind == "iterator" and result.node is None:
+        result.module, result.node = frame.module, call.node  # which tells it from a generator
+    return result
+
+
+def _call_library(frame: Frame, call: Call) -> Value:
     callee = call.callee
     if type(callee) is Symbol:
         return _call_symbol(frame, call, callee)

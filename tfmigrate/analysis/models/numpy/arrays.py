@@ -12,6 +12,7 @@ from tfmigrate.analysis.domain.values import (
     UNKNOWN,
     Instance,
     Kind,
+    Python,
     Symbol,
     Tensor,
     Value,
@@ -24,6 +25,7 @@ from tfmigrate.analysis.models.numpy import random_draws
 from tfmigrate.knowledge.numpy_functions import NOT_ARRAYS
 
 _KEEP_DTYPE = frozenset({"copy", "transpose", "flatten", "ravel", "squeeze", "repeat", "clip", "max", "min"})
+_KEEP_SHAPE = frozenset("abs clip cos exp log ones_like round sign sin sqrt square tanh zeros_like".split())
 
 
 def call_numpy(frame: Frame, call: Call) -> Value:
@@ -65,6 +67,8 @@ def call_numpy(frame: Frame, call: Call) -> Value:
         dtype, shape = name, tensors.shape_of(first).made_static()
     elif name in ("ceil", "floor") and not tensors_in(first):
         dtype = "float64"
+    elif name in _KEEP_SHAPE and type(first) is Tensor and first.kind is Kind.NUMPY:
+        dtype, shape = tensors.dtype_from(call.value(None, "dtype")), first.known_shape
     else:
         dtype = tensors.dtype_from(call.value(None, "dtype"))
     return Tensor(Kind.NUMPY, dtype, shape, frame.trail(call.node, "the NumPy array is made there"))
@@ -74,6 +78,11 @@ def call_method(frame: Frame, call: Call, array: Tensor) -> Value:
     name = call.method
     if name == "astype":
         return replace(array, dtype=tensors.dtype_from(call.first()), known_shape=array.shape)
+    if name == "tolist" and array.rank:
+        nest: Value = Python("float") if tensors.is_float(array.dtype) else UNKNOWN
+        for _ in range(array.rank):
+            nest = frame.run.items("list", None, nest)
+        return nest
     if name == "reshape":
         sizes = call.first() if len(call.positional) == 1 else frame.run.items("tuple", call.positional)
         shape = tensors.shape_from(sizes)
