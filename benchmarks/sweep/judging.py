@@ -28,6 +28,8 @@ class Verdict:
     # The cases of each fault, under its heading.
     faults: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     false_alarms: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    # For each kind, the first probe that was repaired.
+    examples: dict[Kind, str] = field(default_factory=dict)
     differing: int = 0
 
 
@@ -46,12 +48,18 @@ def judge(trials: list[Trial], kinds: list[Kind]) -> Verdict:
         for kind in dict.fromkeys(it for found in (*before.values(), *after.values()) for it in found):
             outcome = _outcome(kind, trial, [found for found in after.values() if kind in found])
             verdict.outcomes[kind][outcome] += 1
+            if outcome == "repaired":
+                verdict.examples.setdefault(kind, trial.probe)
             if outcome in ("not reported", "not repaired"):
                 verdict.faults[f"{outcome.capitalize()} by {kind.rule}: {kind.title}"].append(trial.probe)
-    for kind, outcomes in verdict.outcomes.items():
-        if outcomes["open"]:
-            verdict.faults["Open, with neither a rule nor a reason"].append(kind.title)
     return verdict
+
+
+def judge_elsewhere(verdict: Verdict, version: str, runs: dict[str, dict]) -> None:
+    """A fixed program must run on the other versions too."""
+    for probe, run in runs.items():
+        if run["error"]:
+            verdict.faults[f"A fixed program fails on {version}"].append(f"{probe}: {run['error']:.200}")
 
 
 def _causes(trial: Trial, run: dict, kinds: list[Kind]) -> dict[str, list[Kind]]:
@@ -62,7 +70,7 @@ def _causes(trial: Trial, run: dict, kinds: list[Kind]) -> dict[str, list[Kind]]
 def _outcome(kind: Kind, trial: Trial, remaining: list[list[Kind]]) -> str:
     """`remaining` has the causes of each quantity that still differs after the fix, and that this kind covers."""
     if not kind.rule:
-        return "does not matter" if kind.harmless else "open"
+        return "does not matter"
     if kind.rule in trial.left:
         return "reported"
     if kind.rule not in trial.fixed:

@@ -24,6 +24,10 @@ class Kind:
     rule: str | None = None
     harmless: str | None = None
 
+    def __post_init__(self) -> None:
+        if bool(self.rule) == bool(self.harmless):
+            raise ValueError(f"{self.title}: a row needs a rule, or a reason why it is harmless")
+
     def covers(self, probe: str, quantity: str, run: dict) -> bool:
         if quantity == ERROR:
             return bool(self.raises) and matches(run["error"], [f"{self.raises}*"]) and matches(probe, self.probes)

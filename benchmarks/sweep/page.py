@@ -21,8 +21,7 @@ alone and in combination. Numbers count as equal within one part in 10,000, and 
 distribution.
 
 The last column says what tfmigrate does about each program that shows the difference. **Repaired** means that it gives
-its Keras 2 results on Keras 3 after `tfmigrate fix --unsafe-fixes`. **Reported** means a finding without that proof.
-**Open** means that no rule covers it."""
+its Keras 2 results on Keras 3 after `tfmigrate fix --unsafe-fixes`. **Reported** means a finding without that proof."""
 
 
 def write_page(kinds: list[Kind], verdict: Verdict, **figures: object) -> None:
@@ -48,8 +47,6 @@ def _table(last: str, rows: dict[Kind, str]) -> list[str]:
 
 
 def _outcome(kind: Kind, outcomes: Counter[str]) -> str:
-    if not kind.rule:
-        return "Open"
     counted = [f"{count} {name}" if len(+outcomes) > 1 else name for name, count in (+outcomes).most_common()]
     anchor = re.search(rf"\[{kind.rule}\]\((#.*?)\)", PAGE.with_name("rules.md").read_text(encoding="utf-8"))
     return f"[{kind.rule}](rules.md{anchor[1] if anchor else ''}): {', '.join(counted)}"

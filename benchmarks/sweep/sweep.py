@@ -16,13 +16,14 @@ from pathlib import Path
 import kinds
 from comparing import ERROR, differences
 from guests import Guest
-from judging import Trial, Verdict, judge
+from judging import Trial, Verdict, judge, judge_elsewhere
 from page import write_page
 from patterns import matches
 from programs import all_probes
 from public_names import name_probes, public_objects, unprobed
 
 CASES_SHOWN = 200
+EXAMPLES = Path(__file__).with_name("examples.txt")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,6 +33,8 @@ def parse_arguments() -> argparse.Namespace:
     add("patterns", nargs="*", metavar="PATTERN", help="the ids of the probes to run, such as 'layer/Dense/*'")
     add("--keras2", type=Path, default=keras2, required=not keras2, help="an interpreter with TensorFlow 2.15")
     add("--keras3", type=Path, default=sys.executable, help="an interpreter with Keras 3 (default: this one)")
+    add("--oldest", type=Path, help="an interpreter with Keras 3.3.3, on which the fixed programs must run too")
+    add("--examples", action="store_true", help="run only one probe of each repaired kind, from examples.txt")
     add("--tfmigrate", default="tfmigrate", help="the command of the installation to judge")
     add("--work", type=Path, default=Path(__file__).parents[2] / "build" / "sweep", help="where results are kept")
     add("--jobs", type=int, default=1, help="how many processes run at once")
@@ -68,12 +71,14 @@ def main() -> int:
     tfmigrate = Guest(interpreter_of(options.tfmigrate), "migrate.py", options.work, options.jobs)
     objects = public_objects(keras2)
     sources = all_probes() | name_probes(objects)
-    programs = {it: {"probe.py": source} for it, source in sources.items() if matches(it, options.patterns or ["*"])}
+    chosen = EXAMPLES.read_text(encoding="utf-8").split() if options.examples else sources
+    programs = {it: {"probe.py": sources[it]} for it in chosen if matches(it, options.patterns or ["*"])}
 
     old = keras2.ask(programs)
     programs = {it: files for it, files in programs.items() if not old[it]["error"]}
     new, migrated = keras3.ask(programs), tfmigrate.ask(programs)
-    fixed = keras3.ask({it: migrated[it]["files"] for it in programs if migrated[it].get("fixed")})
+    changed = {it: migrated[it]["files"] for it in programs if migrated[it].get("fixed")}
+    fixed = keras3.ask(changed)
     trials = [
         Trial(it, old[it], new[it], fixed.get(it, new[it]), migrated[it].get("fixed", []), migrated[it].get("left", []))
         for it in programs
@@ -82,7 +87,12 @@ def main() -> int:
     verdict = judge(trials, table)
     for probe in (it for it in migrated if migrated[it]["error"]):
         verdict.faults["tfmigrate fails"].append(f"{probe}: {migrated[probe]['error']:.200}")
-    if not options.patterns:
+    working = {it: files for it, files in changed.items() if not fixed[it]["error"]}
+    for guest in (keras2, *([Guest(options.oldest, "run.py", options.work, options.jobs)] if options.oldest else [])):
+        judge_elsewhere(verdict, guest.version, guest.ask(working))
+    if not options.patterns and not options.examples:
+        examples = sorted(set(verdict.examples.values()))
+        EXAMPLES.write_text("".join(f"{it}\n" for it in examples), encoding="utf-8")
         for name in unprobed(objects, [sources[it] for it in programs if not it.startswith("name/")]):
             verdict.faults["A public name has neither a probe nor a reason"].append(name)
         for kind in (it for it in table if it not in verdict.outcomes):

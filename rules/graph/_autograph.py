@@ -29,6 +29,7 @@ from tfmigrate.fixes.fix import ANY_SETTING, ANY_VALUE, Fix, same_sort
 from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
 
+from ..shared import keras_models
 from ..shared.graph_code import enclosing_function
 
 _STATEFUL_METHODS = ("add_loss", "add_metric", "add_update", "add_weight")
@@ -54,7 +55,10 @@ def with_autograph(fact: Fact, operand: tuple[nodes.Node, Value]) -> Fix | None:
         return None
     if (tracing and not tracing.is_graph) or any(map(_leaks_tensors, nodes.walk(function))):
         return None
-    decorator = edits.insert_before(fact.module, nodes.Node(function.keyword, function.end), f"@{edits.TF}.function")
+    owner = fact.frame.receiver
+    has_weights = type(owner) is Instance and owner.role in queries.LAYERS and _makes_weights(owner)
+    lines = [*[f"@{edits.support('once_built')}"] * has_weights, f"@{edits.TF}.function"]
+    decorator = edits.insert_before(fact.module, nodes.Node(function.keyword, function.end), *lines)
     body = _Body(fact.frame.run)
     body.read(fact.module, function)
     caveat = body.doubt and f"its Python code then runs only once, and {body.doubt}"
@@ -67,6 +71,12 @@ def with_autograph(fact: Fact, operand: tuple[nodes.Node, Value]) -> Fix | None:
         needs=needs,
         freezes=frozenset(body.attributes),
     )
+
+
+def _makes_weights(layer: Instance) -> bool:
+    """Such a layer has to throw its first trace away; see TFM169."""
+    inner = keras_models.parts_of(layer)[1:]
+    return queries.method_of(layer.cls, "build") is not None or any(map(keras_models.has_weights, inner))
 
 
 def _raises(statement: nodes.Node) -> bool:

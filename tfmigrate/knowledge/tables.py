@@ -176,6 +176,7 @@ class RemovedArguments(Row):
     rename: dict[str, str] = {}
     by_position: dict[str, int] = {}
     result_type: Words = Words()
+    known: Words = Words()
     advice: str = "remove it"
     caveat: str | None = None
 
@@ -183,8 +184,12 @@ class RemovedArguments(Row):
     def keywords(self) -> frozenset[str]:
         return self.drop.union(self.result_type, self.unless, self.rename, self.by_position)
 
+    def was_ignored(self, keyword: str | None) -> bool:
+        return keyword in self.drop or bool(keyword and self.known and keyword not in self.known)
+
 
 class KerasArguments(Row):
+    telling: Words
     ported: dict[str, Words]
     changed: dict[str, str]
     removed: list[RemovedArguments]
@@ -206,6 +211,7 @@ class KerasTraining(Row):
     index_arguments: dict[str, tuple[int, str]]
     variable_arguments: dict[str, tuple[int, str]]
     variable_members: Words
+    beside_numbers: dict[str, list[int]]
 
 
 @cache

@@ -4,13 +4,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from .op_layers import _KERAS_3
-
 
 @tf.keras.utils.register_keras_serializable("keras2")
 def keras2_hard_sigmoid(x: Any) -> Any:
     """hard_sigmoid with the slope of Keras 2; that of Keras 3 is 1/6."""
-    return (tf.keras.ops.clip if _KERAS_3 else tf.clip_by_value)(0.2 * x + 0.5, 0.0, 1.0)
+    return (tf.keras.ops.clip if hasattr(tf.keras, "ops") else tf.clip_by_value)(0.2 * x + 0.5, 0.0, 1.0)
 
 
 @tf.keras.utils.register_keras_serializable("Addons")

@@ -1,8 +1,11 @@
 """What layers and models could do in Keras 2."""
 
+import functools
 from typing import Any
 
 import tensorflow as tf
+
+from .op_layers import _KERAS_3
 
 
 def input_shape_of(layer: Any) -> Any:
@@ -50,3 +53,22 @@ def add_update(layer: Any, updates: Any, inputs: Any = None) -> None:
     for update in tf.nest.flatten(updates):
         if callable(update) and layer.trainable:
             update()
+
+
+def once_built(traced: Any) -> Any:
+    """For a layer's tf.function: keep no trace that Keras 3 makes while the weights are only stand-ins."""
+    if not _KERAS_3:
+        return traced
+    from keras.src.backend.common.stateless_scope import in_stateless_scope
+
+    @functools.wraps(traced.python_function)
+    def run(layer: Any, *args: Any, **options: Any) -> Any:
+        function = tf.function(traced.python_function) if in_stateless_scope() else traced
+        return function.__get__(layer, type(layer))(*args, **options)
+
+    return run
+
+
+def build_input_shape(layer: Any) -> Any:
+    """The shape that a layer or model was built for."""
+    return layer.get_build_config()["input_shape"] if _KERAS_3 else layer._build_input_shape

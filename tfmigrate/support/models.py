@@ -78,7 +78,7 @@ def per_output(model: Any, values: Any, default: Any = None) -> Any:
     """One value for each output, from a dict that may leave some out, or from a list that may be too long."""
     if not _KERAS_3:
         return values
-    keyed = getattr(model, "_outputs_struct", None)
+    keyed = getattr(model, "_outputs_struct", model)
     is_stack = isinstance(model, tf.keras.Sequential)
     names = list(keyed) if isinstance(keyed, dict) else [model.layers[-1].name] if is_stack else model.output_names
     if isinstance(values, (list, tuple)):

@@ -61,7 +61,7 @@ _PIECE = "keras2_targets"
     keras=(3,),
     guard=Guard.API,
     restores_keras2=True,
-    errors=[r"must have the same rank \(ndim\). Received: target.shape=\(\w+,\), output.shape=\(\w+, 1\)"],
+    hints=[r"must have the same rank \(ndim\). Received: target.shape=\(\w+,\), output.shape=\(\w+, 1\)"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for compiled in compilations(facts):

@@ -144,9 +144,11 @@ def _fits(compiled: Compilation, given: Argument, count: int) -> bool | None:
 
 def _per_output(call: Call, given: Argument, *default: str) -> tuple[Edit, ...]:
     function = call.syntax.function if call.syntax else None
-    owner = function.base if type(function) is nodes.Attribute else None
+    owner: nodes.Node | None = function.base if type(function) is nodes.Attribute else None
     if type(owner) is nodes.Call and call.module.index.name_of(owner.function) == "fed_as_in_keras2":
         owner = owner.arguments[0].value
+    if owner and not edits.is_pure(owner) and type(call.value(1, "y")) is Table and call.method != "compile":
+        owner = call.node_of(1, "y") if given.keyword == "sample_weight" else None  # its keys name the outputs too
     if not owner or not given.node or not edits.is_pure(owner):
         return ()
     opening = f"{edits.support('per_output')}({source(call.module, owner)}, "

@@ -60,14 +60,16 @@ def _is_rejected_in(error: str) -> bool:
     keras=(3,),
     guard=Guard.API,
     raises=[TypeError, ValueError],
-    errors=[_is_rejected_in],
+    errors=[_is_rejected_in, r"ModelCheckpoint.__init__\(\) got an unexpected keyword argument '(?!period)"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     for name, call in signatures.named_calls(facts):
         for argument in call.arguments:
-            if argument.keyword not in _entries():
+            lenient = [it for it in _lenient() if it.was_ignored(argument.keyword) and re.fullmatch(it.of, name)]
+            if argument.keyword not in _entries() and not lenient:
                 continue
-            entry = next((it for it in _entries()[argument.keyword] if re.fullmatch(it.of, name)), None)
+            entries = (*lenient, *_entries().get(argument.keyword or "", ()))
+            entry = next((it for it in entries if re.fullmatch(it.of, name)), None)
             site, written = queries.where_written(call, argument)
             at = written.node or site.node
             if entry:
@@ -91,11 +93,16 @@ def _entries() -> dict[str, list[RemovedArguments]]:
     return by_keyword
 
 
+@cache
+def _lenient() -> list[RemovedArguments]:
+    return [it for it in tables.keras_arguments().removed if it.known]
+
+
 def _is_droppable(argument: Argument, entry: RemovedArguments) -> bool:
     is_default = type(argument.value) is Const and repr(argument.value.value) == entry.unless.get(
         argument.keyword or ""
     )
-    return is_default or argument.keyword in entry.drop
+    return is_default or entry.was_ignored(argument.keyword)
 
 
 def _fix(call: Call, argument: Argument, entry: RemovedArguments) -> Fix | None:

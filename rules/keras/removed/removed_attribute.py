@@ -29,8 +29,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cache
 
-from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Facts
-from tfmigrate.analysis.domain.values import Instance, is_none
+from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Facts, SymbolUse
+from tfmigrate.analysis.domain.values import UNKNOWN, Instance, is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.fixes.text import gap_before, owner_of, source
@@ -79,10 +79,27 @@ def check(facts: Facts) -> Iterator[Finding]:
                 fix=_renamed(read, node, successor),
                 advice=successor if " " in successor else f"use {successor}",
             )
+    yield from _of_unknown_objects(facts)
     yield from map(_next_method, (it for it in facts.method_calls("next") if feeds.is_sequence(it.receiver)))
     for write in facts.of(AttributeWrite):
         if write.name in ("model", "_name") and type(write.node) is nodes.Attribute:
             yield from _check_write(write, write.node)
+
+
+def _of_unknown_objects(facts: Facts) -> Iterator[Finding]:
+    """Some names are Keras 2's alone, so they tell what the object is."""
+    module, index = facts.root, facts.root.index
+    names = tables.keras_arguments().telling & index.words()
+    origin = next((it for it in facts.of(SymbolUse) if it.module is module), None) if names else None
+    known = {read.node for read in facts.of(AttributeRead) if type(read.base) is Instance}
+    for node in index.of(nodes.Attribute) if origin and not module.on_keras2 else ():
+        is_own = node.name not in names or node.name in index.bound_names or index.assigns_attribute(node.name)
+        if origin and not is_own and node not in known and not {"hasattr", "AttributeError"} & index.words():
+            statement = next(it for it in index.around(node) if isinstance(it, nodes.Statement))
+            read = AttributeRead(origin.frame, origin.context, statement, None, node, UNKNOWN, node.name, UNKNOWN)
+            successor = _by_role("model")[node.name]
+            message = f"Keras 3 has no {node.name} on a layer or model"
+            yield finding(read, message, is_certain=False, fix=_renamed(read, node, successor), advice=successor)
 
 
 def _next_method(call: Call) -> Finding:
@@ -101,7 +118,12 @@ def _renamed(read: AttributeRead, node: nodes.Attribute, successor: str) -> Fix 
     if " " not in successor:
         return Fix(f"use {successor}", (edits.replace(read.module, queries.name_in(node), successor),))
     call = read.module.index.call_of(node)
-    if successor == _PORTED and call and (changes := edits.as_function(read.module, node, edits.support(read.name))):
+    piece = edits.support(read.name.lstrip("_"))
+    if (
+        successor == _PORTED
+        and (call or read.name[0] == "_")
+        and (changes := edits.as_function(read.module, node, piece))
+    ):
         return Fix("call a function that does what it did", changes)
     is_first = call and len(call.arguments) == 1 and nodes.is_literal(call.arguments[0].value, 0)
     if read.name in ("get_input_at", "get_output_at") and call and is_first:

@@ -181,7 +181,8 @@ def making_directory(facts: Facts, path: Path) -> tuple[Edit, ...]:
         return ()
     os, text = edits.imported("os"), source(call.module, node.value)
     makers = [it for it in facts.calls_to(*_MAKES_DIRECTORY) if it.frame is call.frame]
-    if any(f"dirname({text})" in source(it.module, it.node) for it in makers):
+    parents = [it for maker in makers for it in call.module.index.calls("dirname", within=maker.node)]
+    if any(nodes.outline(given.value) == nodes.outline(node.value) for it in parents for given in it.arguments):
         return ()
     if type(node.value) is nodes.Literal:
         argument = edits.directory_of(call.module, node.value)

@@ -117,6 +117,8 @@ def _of_weights(call: Call, model: Instance, compiled: Compilation | None, built
     # Keras 2 put off only the loading of a TensorFlow checkpoint, and kept an optimizer only there.
     if any(path.ends_with(*_paths.H5, ".keras") for path in _paths.paths(call, 0, "filepath")):
         return
+    if model.cls and not any(name in it.scope.store for it in model.cls.lineage for name in ("call", "build")):
+        return  # TFM118's
     if _is_unbuilt(model, built):
         fix = Fix("load them once it has its variables", changes, needs=ANY_VALUE) if changes else None
         message = "Keras 3 cannot load weights into a model that has not been built"

@@ -30,11 +30,12 @@ def watch(model: tf.keras.Model):
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, Fact, Facts
-from tfmigrate.analysis.domain.values import Value
+from tfmigrate.analysis.domain.values import Const, Python, Tensor, Value
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.knowledge import tables
@@ -55,6 +56,7 @@ from tfmigrate.syntax import nodes
         r"Passed in object <(Keras)?Variable .*, not tf.Tensor or tf.Variable",
         r"'(Keras)?Variable' object has no attribute '(ref|read_value|device|get_shape|scatter_\w+)'",
         "'str' object has no attribute '_is_ref_dtype'",
+        r"(?s)\.(pow|multiply|divide|stack|mean|std|var)\(.*'str' object has no attribute 'base_dtype'",
         r"(?s)moving_averages\.py.*'str' object has no attribute 'base_dtype'",
     ],
 )
@@ -67,6 +69,13 @@ def check(facts: Facts) -> Iterator[Finding]:
             given = call.argument(position, keyword)
             if given and _is_weight(given.value):
                 yield _finding(call, given.node.value if given.node else None, f"{method}() needs a tf.Variable")
+    for name, positions in known.beside_numbers.items():
+        for call, position in itertools.product(facts.calls_to(name), positions):
+            given, other = call.argument(position), call.value(1 - position)
+            if given and type(given.value) is Tensor and _is_weight(given.value) and type(other) in (Const, Python):
+                yield _finding(
+                    call, given.node.value if given.node else None, "beside a number, this needs a tf.Variable"
+                )
     for read in facts.of(AttributeRead):
         if read.name in known.variable_members and type(read.node) is nodes.Attribute and _is_weight(read.base):
             yield _finding(read, read.node.base, f"only a tf.Variable has {read.name}")

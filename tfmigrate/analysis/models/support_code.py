@@ -31,7 +31,7 @@ def _wrapper(frame: Frame, call: Call) -> Value:
     *_named("per_output class_weighted registered keras2_mode tf_variables variable_name metrics_names get_file"),
     *_named("as_tuples text_as_tensor set_keras2_weights compiled_metrics get_unscaled_gradients latest_checkpoint"),
     *_named("logging_own_loss after_epochs_only taking_dtype learning_phase reset_states_to log_outputs_as_keras2"),
-    *_named("set_weights exclude_from_weight_decay keras2_metric keras2_normalize saved_classes"),
+    *_named("set_weights exclude_from_weight_decay keras2_metric keras2_normalize saved_classes build_input_shape"),
 )
 def _unread(frame: Frame, call: Call) -> Value:
     """Rules see the call, and so that their repair is in place."""
@@ -40,7 +40,7 @@ def _unread(frame: Frame, call: Call) -> Value:
 
 @handles(
     *_named("keeping_mask masked_weights count_frozen_penalties with_mask fed_as_in_keras2 containing_mode"),
-    *_named("averaging_from_start per_element broadcasting"),
+    *_named("averaging_from_start per_element broadcasting once_built"),
 )
 def _same(frame: Frame, call: Call) -> Value:
     return call.first()
