@@ -50,7 +50,7 @@ from ..shared.graph_code import is_really_symbolic
     "TFM210",
     "attribute-from-trace",
     keras=(2, 3),
-    errors=[r"(?s)self\.(\w+) = tf\.\w+\(self\.\1\b.*(is out of scope|Expected any non-tensor)"],
+    errors=[r"(?s)self\.(\w+) = tf\.\w+\(self\.\1\b.*(is out of scope|Expected .*, but got (a t|T)ensor)"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_to("tf.constant", "tf.convert_to_tensor", "tf.cast", "keras.backend.constant"):

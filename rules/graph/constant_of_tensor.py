@@ -59,6 +59,7 @@ from tfmigrate.syntax import nodes
 from ..shared.graph_code import is_really_symbolic, literal_parts
 
 _WIDTHS = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
+_NOT_REBOUND = r"(?s)^(?!.*self\.(\w+) = tf\.constant\(self\.\1).*"  # that is TFM210
 
 
 @rule(
@@ -67,9 +68,9 @@ _WIDTHS = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float
     keras=(2, 3),
     raises=[TypeError, NotImplementedError],
     errors=[
-        r"(?s)^(?!.*self\.(\w+) = tf\.constant\(self\.\1).*Expected any non-tensor type, but got a tensor instead",
+        rf"{_NOT_REBOUND}Expected any non-tensor type, but got a tensor instead",
+        rf"{_NOT_REBOUND}tf\.constant\(.*Expected \w+, but got Tensor\(",
         r"Scalar tensor has no `len\(\)`",
-        r"(?s)tf\.constant\(.*Expected \w+, but got Tensor\(",
         r"(?s)tf\.constant\(.*in prod\b.*Cannot convert a symbolic",
     ],
     hints=[r"Expected \w+, but got Tensor\("],

@@ -70,7 +70,8 @@ def test_broken_fixture_is_reported_where_it_breaks(fixture, tmp_path):
     unmarked = [it for it in found if not any(it.path == path and it.line in lines for _, path, lines in expected)]
     assert [it for it in unmarked if it.severity == "error"] == []
     name = fixture.parts[-3].replace("_", "-")
-    assert name in {it.name for it in found} or name in {it.name for it in fix(folder, {kind for kind, _, _ in expected}).fixed}
+    kinds = {kind for kind, _, _ in expected}
+    assert name in {it.name for it in found} or name in {it.name for it in fix(folder, kinds).fixed}
 
 
 @fixtures("broken")

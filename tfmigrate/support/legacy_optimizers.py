@@ -218,7 +218,8 @@ def _nadam_update(self: Any, rate: Any, step: Any, grad: Any, var: Any, m: Any, 
 def _ftrl_update(self: Any, rate: Any, step: Any, grad: Any, var: Any, total: Any, linear: Any) -> Any:
     power, l1 = -self.learning_rate_power, self.l1_regularization_strength
     grown = total + grad**2
-    linear += grad + 2 * self.l2_shrinkage_regularization_strength * var - (grown**power - total**power) / rate * var
+    pull = 2 * self.l2_shrinkage_regularization_strength - (grown**power - total**power) / rate
+    linear = linear + grad + pull * var
     quadratic = (grown**power + self.beta) / rate + 2 * self.l2_regularization_strength
     return (tf.clip_by_value(linear, -l1, l1) - linear) / quadratic, grown, linear
 

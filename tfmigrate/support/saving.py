@@ -22,7 +22,7 @@ def model_file(path: Any) -> Any:
 
 def saved_file(path: Any) -> Any:
     """The newest file that was saved for this path, or else the path itself."""
-    if not _KERAS_3 or path is None:
+    if path is None or (not _KERAS_3 and any(os.path.exists(f"{path}{it}") for it in ("", ".index"))):
         return path
     stem = os.fspath(path).removesuffix(".index")
     return max(filter(os.path.isfile, (_as_weights(stem), _as_model(stem))), key=os.path.getmtime, default=path)
@@ -55,16 +55,21 @@ def _in_folder(path: str) -> str:
 
 def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
     """Load as from a TensorFlow checkpoint: with the optimizer's state, and once the model has its variables."""
-    if not _KERAS_3:
-        return model.load_weights(filepath, *args, **options)
     path = os.fspath(saved_file(filepath))
+    if not _KERAS_3 and (model.built or not path.endswith(".weights.h5")):
+        return model.load_weights(path, *args, **options) or _LoadStatus()
     if not options.get("by_name", True):
         del options["by_name"]
 
     def load() -> None:
         optimizer = getattr(model, "optimizer", None)
         # Keras 2 kept no optimizer in an .h5 file of weights.
-        if optimizer and not optimizer.built and (not _is_h5(filepath) or str(filepath).endswith(".weights.h5")):
+        if (
+            _KERAS_3
+            and optimizer
+            and not optimizer.built
+            and (not _is_h5(filepath) or str(filepath).endswith(".weights.h5"))
+        ):
             optimizer.build(model.trainable_variables)
         model.load_weights(path, *args, **options)
 
@@ -127,7 +132,10 @@ def _once_built(part: Any, action: Any) -> None:
 
     def build_and_act(given: Any) -> None:
         vars(part)[name] = build
-        if is_layer:
+        if not _KERAS_3:
+            with tf.init_scope():
+                part.build(tf.nest.map_structure(lambda it: it.shape, given))
+        elif is_layer:
             for layer in part._flatten_layers():
                 layer._deferred_dependencies.clear()  # TensorFlow's own attempt fails on a variable without a value
             inputs = tf.nest.map_structure(_as_symbolic, given.user_arguments_dict)

@@ -49,7 +49,11 @@ _ONLY_ON_DTYPE = frozenset(
     keras=(3,),
     guard=Guard.API,
     raises=[AttributeError],
-    errors=[r"'str' object has no attribute '(base_dtype|is_floating|is_integer|as_numpy_dtype)'"],
+    errors=[
+        r"(?s)\.(base_dtype|is_floating|is_integer|as_numpy_dtype)\b.*'str' object has no attribute '\1'",
+        "'str' object has no attribute '(is_floating|is_integer|as_numpy_dtype)'",
+    ],
+    hints=["'str' object has no attribute 'base_dtype'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for read in facts.of(AttributeRead):

@@ -93,7 +93,9 @@ def _of_unknown_objects(facts: Facts) -> Iterator[Finding]:
     origin = next((it for it in facts.of(SymbolUse) if it.module is module), None) if names else None
     known = {read.node for read in facts.of(AttributeRead) if type(read.base) is Instance}
     for node in index.of(nodes.Attribute) if origin and not module.on_keras2 else ():
-        is_own = node.name not in names or node.name in index.bound_names or index.assigns_attribute(node.name)
+        is_own = (
+            node.name not in names or node.name in index.bound_names or index.assigns_attribute(node.name, module.tree)
+        )
         if origin and not is_own and node not in known and not {"hasattr", "AttributeError"} & index.words():
             statement = next(it for it in index.around(node) if isinstance(it, nodes.Statement))
             read = AttributeRead(origin.frame, origin.context, statement, None, node, UNKNOWN, node.name, UNKNOWN)

@@ -59,6 +59,7 @@ from tfmigrate.syntax import nodes
         r"(?s)\.(pow|multiply|divide|stack|mean|std|var)\(.*'str' object has no attribute 'base_dtype'",
         r"(?s)moving_averages\.py.*'str' object has no attribute 'base_dtype'",
     ],
+    hints=["'str' object has no attribute 'base_dtype'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     known = tables.keras_training()

@@ -33,6 +33,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, Facts
+from tfmigrate.analysis.domain.values import constant
 from tfmigrate.fixes import edits
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding
@@ -49,7 +50,7 @@ _SHOWING = ("print", "format", "info", "debug", "warning", "write")
 @rule("TFM189", "variable-name", keras=(3,), guard=Guard.API, restores_keras2=True)
 def check(facts: Facts) -> Iterator[Finding]:
     for read in facts.of(AttributeRead):
-        if read.name == "name" and type(read.node) is nodes.Attribute and _decides(read):
+        if read.name == "name" and type(read.node) is nodes.Attribute and _decides(facts, read):
             if any(queries.is_keras3(it, *queries.LAYERS) for it in keras_state.owners_of(read.base)):
                 yield difference(
                     read,
@@ -60,13 +61,14 @@ def check(facts: Facts) -> Iterator[Finding]:
                 )
 
 
-def _decides(read: AttributeRead) -> bool:
+def _decides(facts: Facts, read: AttributeRead) -> bool:
     """Whether more than a message depends on the part of the name that is gone."""
     index = read.module.index
     for outer in index.around(read.node):
         if type(outer) is nodes.Chain and outer.operators in (("in",), ("not in",)):
             word = outer.operands[0]
-            return not (type(word) is nodes.Literal and str(word.value) in _OWN_NAMES)
+            given = [str(constant(it.value(None, "name"), "")) for it in facts.method_calls("add_weight")]
+            return not (type(word) is nodes.Literal and any(str(word.value) in it for it in (_OWN_NAMES, *given)))
         if type(outer) is nodes.Call and index.name_of(outer.function) in _SHOWING or outer is read.statement:
             return outer is read.statement and not (type(outer) is nodes.Simple and outer.keyword == "raise")
     return True

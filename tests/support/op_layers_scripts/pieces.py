@@ -67,3 +67,66 @@ def check_states_masks_and_weights():
     layer = keras.layers.Layer()
     op_layers.add_weight_from(layer, lambda: [1.0, 2.0], name="start")
     assert [weight.numpy().tolist() for weight in layer.trainable_weights] == [[1, 2]]
+
+
+def check_ports_keep_their_names_and_reload():
+    kinds = op_layers
+    steps, pictures = keras.Input((3, 2)), keras.Input((4, 4, 1))
+    masked = keras.layers.Masking()(steps)
+    merges = [kinds.Keras2Add, kinds.Keras2Subtract, kinds.Keras2Multiply, kinds.Keras2Average, kinds.Keras2Maximum]
+    merges += [kinds.Keras2Minimum, kinds.Keras2Concatenate]
+    on_steps = [
+        keras.layers.Bidirectional(kinds.Keras2LSTM(2, dropout=0.5)),
+        kinds.Keras2GRU(2, dropout=0.5),
+        kinds.Keras2SimpleRNN(2, activity_regularizer="l2"),
+        kinds.Keras2EinsumDense("abc,cde->abde", (3, 2, 2)),
+        kinds.Keras2TimeDistributed(keras.layers.BatchNormalization()),
+        kinds.Keras2GaussianNoise(2.0),
+        kinds.Keras2Identity(),
+        kinds.Keras2Rescaling(2.0),
+        kinds.Keras2Normalization(None, mean=1.0, variance=4.0),
+        kinds.Keras2Discretization([0.5]),
+    ]
+    on_pictures = [kinds.Keras2RandomCrop(2, 2), kinds.Keras2RandomFlip(), kinds.Keras2RandomContrast((0.5, 0.1))]
+    outputs = [it()([masked, steps]) for it in merges] + [it(masked) for it in on_steps]
+    outputs += [kinds.Keras2MultiHeadAttention(2, 2)(steps, steps), kinds.Keras2Resizing(2, 2)(pictures)]
+    model = keras.Model([steps, pictures], outputs + [it(pictures) for it in on_pictures])
+    assert not any("keras2" in it.name for it in model.layers)
+
+    model.save("model.keras")
+    loaded = keras.models.load_model("model.keras", custom_objects=kinds.saved_classes())
+    assert sorted(type(it).__qualname__ for it in loaded.layers) == sorted(type(it).__qualname__ for it in model.layers)
+    data = [np.random.default_rng(0).normal(size=(2, *it.shape[1:])).astype("float32") for it in model.inputs]
+    for got, expected in zip(loaded.predict(data, verbose=0), model(data, training=False), strict=True):
+        assert_allclose(got, expected, atol=1e-5)
+    assert [it.shape for it in loaded(data, training=True)] == [it.shape for it in model(data)]
+
+
+def check_lookups_give_floats_in_models():
+    words = keras.Input((2,), dtype="string")
+    counts = op_layers.Keras2StringLookup(vocabulary=["a", "b"], output_mode="count")(words)
+    result = keras.Model(words, counts)(tf.constant([["a", "a"]]))
+    assert (tf.as_dtype(counts.dtype), result.dtype, result.numpy().tolist()) == (tf.float32, tf.float32, [[0, 2, 0]])
+
+
+def check_added_losses_reload():
+    inputs = keras.Input((4,))
+    model = keras.Model(inputs, keras.layers.ReLU()(inputs))
+    op_layers.add_loss(model, keras.layers.Dot(1)([inputs, inputs])[0, 0])
+    model.compile("sgd")
+    assert_allclose(model.evaluate(X, verbose=0), 10.0625)
+    assert_allclose(model(X), [[0, 0, 0, 1]])
+
+
+def check_legacy_optimizers_resume():
+    for name in ("SGD", "Adam", "Adamax", "Nadam", "Adadelta", "Adagrad", "RMSprop", "Ftrl"):
+        model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
+        model.compile(getattr(op_layers.legacy_optimizers, name)(0.1, decay=0.5), "mse")
+        model.train_on_batch(X, X[:, :1])
+        if not hasattr(keras, "ops"):
+            continue  # Keras 2 itself keeps no legacy optimizer in a .keras file
+        model.save("model.keras")
+        loaded = keras.models.load_model("model.keras")
+        for it in (model, loaded):
+            it.train_on_batch(X, X[:, :1])
+        assert_allclose(loaded(X), model(X), rtol=1e-5, err_msg=name)
