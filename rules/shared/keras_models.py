@@ -158,13 +158,14 @@ def count_of_outputs(model: Instance) -> int:
     return int(keras_state.LAYERS in model.store or (type(result) is Tensor and not result.may_be_nest))
 
 
-def backwards(model: Instance, output: Value | None = None) -> Iterator[Instance]:
+def backwards(model: Instance, output: Value | None = None, opened: set[Instance] | None = None) -> Iterator[Instance]:
     """The layers that lead to a model's outputs, or to one of them, the last ones first and inner models opened."""
-    listed = model.store.get(keras_state.LAYERS)
+    listed, opened = model.store.get(keras_state.LAYERS), opened or set()
+    opened.add(model)
     behind = [call.callee for call in calls_behind(output or result_of(model))]
     for layer in layers_in(*(reversed(listed.items or ()) if type(listed) is Items else behind)):
-        is_opened = layer is not model and (layer.cls or layer.role == "model")
-        yield from backwards(layer) if is_opened else [layer]
+        is_whole = layer not in opened and (layer.cls or layer.role == "model")
+        yield from backwards(layer, None, opened) if is_whole else [layer]
 
 
 def gives_steps(model: Instance) -> bool:

@@ -34,6 +34,11 @@ def reset_states(model: Any) -> None:
             layer.reset_states()
 
 
+def add_weight(layer: Any, name: Any = None, shape: Any = None, *, experimental_autocast: bool, **options: Any) -> Any:
+    options["autocast" if _KERAS_3 else "experimental_autocast"] = experimental_autocast
+    return layer.add_weight(name=name, shape=shape, **options)
+
+
 def add_weight_from(layer: Any, initial_value: Any, dtype: Any = None, **options: Any) -> Any:
     """Add a weight that starts at this value. Keras 3 would not train or save a tf.Variable."""
     with tf.init_scope():

@@ -26,8 +26,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import Instance, Items, Table, option, options
+from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.values import ANY_KEY, Instance, Items, Table, option, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint import queries
@@ -54,6 +54,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 continue
             value, node = argument.value, argument.node.value if argument.node else None
             count = keras_models.count_of_outputs(call.receiver) if type(call.receiver) is Instance else 0
+            count = count or _count_of_losses(call)
             if all(map(keras_models.is_metric, options(value))):
                 fix = Fix("put it in a list", edits.surround(call.module, node, "[", "]")) if node else None
                 message = f"{argument.keyword}= must be a list in Keras 3"
@@ -72,3 +73,11 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     )
             elif node and type(node) is not nodes.Display and (option(value, Items) or option(value, Table)):
                 yield veto(call, "the line is also given metrics in a form that works", node)
+
+
+def _count_of_losses(call: Call) -> int:
+    """Several losses are one for each output."""
+    losses = call.value(1, "loss")
+    if type(losses) is Table:
+        return 0 if ANY_KEY in losses.store else len(losses.store)
+    return len(losses.items or ()) if type(losses) is Items else 0

@@ -39,7 +39,7 @@ from collections.abc import Callable, Iterator
 
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts, SymbolUse
-from tfmigrate.analysis.domain.values import Const, Either, Items, Kind, Python, constant, options, tensors_in
+from tfmigrate.analysis.domain.values import Const, Either, Items, Kind, Python, Tensor, constant, options, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.fixes.text import source
@@ -76,7 +76,8 @@ def _size(call: Call, argument: Argument) -> Repair | None:
     is_float = any(
         (type(it) is Python and it.type == "float") or type(constant(it)) is float for it in options(argument.value)
     )
-    if not is_quotient and not is_float:
+    is_tensor = type(argument.value) is Tensor and argument.value.kind is Kind.EAGER
+    if not is_quotient and not is_float and not is_tensor:
         return None
     return "must be an integer", edits.surround(call.module, node, "int(", ")") if node else ()
 

@@ -93,6 +93,8 @@ def following(facts: Facts, path: Path, saves: list[Save], old: str, new: str) -
 
 def _renaming(facts: Facts, path: Path, link: str, old: str, new: str) -> Companion:
     call, changes = path.call, _paths.with_ending(facts, path, old, new)
+    if changes is None and new == ".weights.h5" and path.argument.node and "*" not in path.text:
+        changes = edits.wrap(call.module, path.argument.node.value, "saved_file")
     if by_name := call.argument(None, "by_name"):
         if truth(by_name.value) is not False or not by_name.node or not call.syntax:
             return Companion(link, None, "the file is loaded with by_name, which the new format does not support")

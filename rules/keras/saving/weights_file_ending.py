@@ -126,6 +126,8 @@ def _fix(facts: Facts, save: Save) -> Fix | None:
     if not _is_misnamed(save):
         return Fix("remove save_format", tuple(save.without_format()))
     changes = _paths.with_ending(facts, path, _old_ending(path), _ENDING)
+    if changes is None and path.argument.node:
+        changes = edits.wrap(path.call.module, path.argument.node.value, "weights_file")
     if changes is None:
         return None
     was_checkpoint = not _old_ending(path) and not save.is_checkpoint

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import Argument, Call
 from tfmigrate.analysis.domain.lattice import map_leaves
 from tfmigrate.analysis.domain.naming import symbol
+from tfmigrate.analysis.domain.shapes import SCALAR
 from tfmigrate.analysis.domain.state import EAGER, Frame
 from tfmigrate.analysis.domain.values import UNKNOWN, Dataset, Instance, Table, Tensor, Value, is_none, tensors_in
 from tfmigrate.analysis.interpreter import calls, iteration
@@ -30,6 +33,8 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value | None:
         return _one_for_each(frame, call, call.value(1, "sources", "source"), keeps_shape=name == "gradient")
     if cls.startswith("tf.lookup.") and name == "lookup":
         return looked_up(frame, call, op_results.result_of(frame, call))
+    if cls.startswith("tf.lookup.") and name == "size":
+        return replace(op_results.result_of(frame, call), dtype="int64", known_shape=SCALAR)
     if cls == "tf.TensorArray" and name in ("write", "unstack", "scatter", "split", "identity"):
         return instance
     if cls == "tf.TensorArray" and name in ("read", "stack", "concat", "gather", "size"):
