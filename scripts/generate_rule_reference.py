@@ -15,8 +15,8 @@ INTRODUCTION = """\
 
 <!-- Generated from the rules' docstrings by scripts/generate_rule_reference.py. -->
 
-TFM1 rules find what breaks on Keras 3, TFM2 rules what breaks in graph mode, and TFM3 rules faults in input
-pipelines. `tfmigrate explain CODE` shows the same text in a terminal.
+TFM1 rules find what breaks on Keras 3, TFM2 rules what breaks in graph mode, TFM3 rules faults in input
+pipelines, and TFM4 rules what breaks on NumPy 2. `tfmigrate explain CODE` shows the same text in a terminal.
 
 | Code | Name | Summary |
 |---|---|---|

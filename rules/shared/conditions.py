@@ -16,6 +16,7 @@ from tfmigrate.analysis.domain.values import (
     Symbol,
     Table,
     Tensor,
+    Unknown,
     Value,
     constant,
     integer,
@@ -225,7 +226,9 @@ def stops_within_data(facts: Facts, call: Call) -> Fact | None:
     steps = call.argument(None, "steps_per_epoch")
     if steps is None or is_none(steps.value) or integer(call.value(3, "epochs") or Const(1)) == 1:
         return None
-    if not feeds.is_sequence(call.first()) and not (feeds.has_arrays(call) and call.argument(2, "batch_size")):
+    makes_flows = any(word.startswith("flow_from") for word in call.module.index.words())
+    is_sequence = feeds.is_sequence(call.first()) or (type(call.first()) is Unknown and makes_flows)
+    if not is_sequence and not (feeds.has_arrays(call) and call.argument(2, "batch_size")):
         return None
     count, given = feeds.count_of_batches(call), integer(steps.value)
     if count and given:

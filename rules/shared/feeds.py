@@ -7,9 +7,11 @@ from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.values import (
     UNKNOWN,
     Const,
+    Dataset,
     Instance,
     Kind,
     Tensor,
+    Unknown,
     Value,
     integer,
     is_none,
@@ -28,12 +30,12 @@ def is_sequence(data: Value) -> bool:
 
 
 def has_arrays(run: Call) -> bool:
-    """Only arrays come with targets or a batch size of their own."""
-    return (
-        not is_none(run.value(1, "y"))
-        or any(it.kind is Kind.NUMPY for it in tensors_in(run.first()))
-        and (getattr(run.first(), "kind", "") != "iterator")
-    )
+    """Only arrays come with targets of their own, and need a batch size."""
+    data = run.first()
+    if type(data) is Dataset or is_sequence(data) or getattr(data, "kind", "") == "iterator":
+        return False
+    is_told = not is_none(run.value(1, "y")) or (not is_none(run.value(2, "batch_size")) and type(data) is not Unknown)
+    return is_told or any(it.kind is Kind.NUMPY for it in tensors_in(data))
 
 
 def count_of_batches(run: Call) -> float | None:

@@ -31,8 +31,6 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
     merged = []
     for (path, span, code), findings in sorted(by_place.items()):
         best = _best(findings)
-        if best.fix_awaits and (code, best.fix_awaits) not in companions:
-            best = replace(best, fix=None)
         related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
         merged.append(_completed(best, related, targets))
     blocked = {(finding.code, finding.link) for finding in merged if finding.link and not finding.fix}

@@ -60,8 +60,6 @@ class Finding(Struct, frozen=True, array_like=True):
     occasion: Occasion | None
     awaits_companion: bool = False
     """It counts only if some analysis has a companion with its link."""
-    fix_awaits: str = ""
-    """It has a fix only if some analysis has a companion with this link."""
     yields_to: str = ""
     """It counts only if no analysis has a companion with this link."""
     code: str = ""
@@ -96,7 +94,6 @@ def finding(
     link: str | None = None,
     rests_on_guess: bool | None = None,
     awaits_companion: bool = False,
-    fix_awaits: str = "",
     yields_to: str = "",
 ) -> Finding:
     """A finding at a fact's node. `advice` says what to do by hand when there is no fix, or it cannot be applied.
@@ -131,7 +128,6 @@ def finding(
         Site(edited.module.path, edited.node.start, edited.node.end, edited.statement.start),
         Occasion(id(edited), edited.entry.key if edited.entry else "", fact.context.caught, probes.is_probed(fact)),
         awaits_companion,
-        fix_awaits,
         yields_to,
     )
 

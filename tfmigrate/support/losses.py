@@ -16,7 +16,9 @@ def add_loss(layer: Any, loss: Any) -> None:
         layer._get_own_losses = lambda: [*earlier(), loss()]
     else:
         for tensor in tf.nest.flatten(loss):
-            _compute_too(layer, _Tally(), tensor)
+            _compute_too(layer, _Tally(), tensor) if isinstance(tensor, tf.keras.KerasTensor) else layer.add_loss(
+                tensor
+            )
 
 
 def add_metric(layer: Any, value: Any, name: Any = None, aggregation: Any = "mean") -> None:
@@ -54,8 +56,10 @@ class _Tally(tf.keras.layers.Layer):
 
 def _compute_too(model: Any, tally: Any, tensor: Any) -> None:
     """Keras 3 runs only what leads to an output, so the first output is led through the layer."""
-    tally.name += f"_{len(model.layers)}"
     graph = getattr(model, "_functional", model)
+    if not hasattr(graph, "operations"):
+        return  # a subclass runs call() on symbols only to show itself, and adds the tensor when it really runs
+    tally.name += f"_{len(model.layers)}"
     first, *others = graph.outputs
     outputs = tf.nest.pack_sequence_as(graph._outputs_struct, [tally([first, tensor]), *others])
     extended = tf.keras.Model(graph._inputs_struct, outputs)

@@ -50,7 +50,9 @@ def log_outputs_as_keras2(model: Any) -> None:
     """Weigh each output's logged loss by the size of the batch, and list the results output by output."""
     if not _KERAS_3:
         return
-    loss = model._compile_loss
+    loss, tracker = model._compile_loss, model._loss_tracker
+    if loss is None:  # without targets, Keras 2 did not know the size
+        tracker.update_state = lambda value, **_: type(tracker).update_state(tracker, value)
 
     def compute(y_true: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         vars(loss)["_batch_size"] = tf.shape(tf.nest.flatten(y_pred)[0])[0]

@@ -53,6 +53,27 @@ def _in_folder(path: str) -> str:
     return path
 
 
+def load_model(filepath: Any, *args: Any, **options: Any) -> Any:
+    """Like keras.models.load_model, but a model from an .h5 file can be trained further."""
+    model = tf.keras.models.load_model(filepath, *args, **options)
+    if _KERAS_3 and _is_h5(filepath) and getattr(model, "optimizer", None):
+        import h5py  # type: ignore[import-not-found,import-untyped,unused-ignore]
+
+        optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
+        with h5py.File(filepath) as file:
+            group = file.get("optimizer_weights")
+            stored = [group[name][()] for name in group.attrs["weight_names"]] if group else []
+        if len(stored) > 2:
+            optimizer.build(model.trainable_variables)
+        rate = optimizer._learning_rate
+        # Keras 2 kept the rate only in the config.
+        variables = [it for it in optimizer.variables if it is not rate or len(stored) == len(optimizer.variables)]
+        for index, value in enumerate(stored if len(stored) == len(variables) else stored[:1]):
+            variables[index].assign(value)
+        model.optimizer = optimizer
+    return model
+
+
 def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
     """Load as from a TensorFlow checkpoint: with the optimizer's state, and once the model has its variables."""
     path = os.fspath(saved_file(filepath))

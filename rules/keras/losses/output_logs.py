@@ -1,10 +1,11 @@
-"""A model has several outputs, and Keras 3 logs or lists their results otherwise.
+"""A model has several outputs or no targets, and Keras 3 logs or lists its results otherwise.
 
 | With | Keras 2 | Keras 3 |
 |---|---|---|
 | as many metrics in a flat list as there are outputs | gave each output all | gives each output one |
 | a list from `evaluate` or `train_on_batch` | went output by output | sorts the metrics by name |
 | a short last batch | weighed each output's loss by the batch's size | counts each batch alike |
+| the same, and only losses from `add_loss` | counted each batch alike | weighs the loss by the batch's size |
 | a loss for only one output | logged it under the output's name too | does not |
 
 The fix makes the model log as it did.
@@ -68,9 +69,10 @@ def check(facts: Facts) -> Iterator[Finding]:
     repaired = queries.given_to(facts, _PIECE)
     for compiled in compilations(facts):
         call, count = compiled.call, keras_models.count_of_outputs(compiled.model)
-        if count < 2 or queries.method_of(compiled.model.cls, "train_step"):
+        has_loss = call.is_open or not all(map(is_none, compiled.given("loss")))
+        if (count < 2 and has_loss) or queries.method_of(compiled.model.cls, "train_step"):
             continue
-        for given in filter(None, map(compiled.argument, ("metrics", "weighted_metrics"))):
+        for given in filter(None, map(compiled.argument, ("metrics", "weighted_metrics"))) if has_loss else ():
             listed, node = given.value, given.node.value if given.node else None
             if (
                 type(listed) is Items
@@ -101,7 +103,13 @@ def _changes(compiled: Compilation) -> Iterator[tuple[Call, str]]:
         )
         if is_listed and compiled.metrics and not _is_sorted(compiled):
             yield run, "Keras 3 lists the metrics of the outputs by name, where Keras 2 went output by output"
-        if _has_short_batch(run):
+        if all(map(is_none, losses)):
+            if _has_short_batch(run) and not queries.method_of(compiled.model.cls, "compute_loss"):
+                yield (
+                    run,
+                    "Keras 3 weighs a short last batch less in the logged loss, and Keras 2 did not without targets",
+                )
+        elif _has_short_batch(run):
             yield run, "Keras 3 counts a short last batch as a whole one in the logged loss of each output"
         if is_each and sum(not is_none(it) for it in losses) == 1:
             yield run, "Keras 3 does not log the only loss under the name of its output"
@@ -128,7 +136,7 @@ def _has_short_batch(run: Call) -> bool:
         if data.step.method == "batch":
             return not truth(data.step.value(1, "drop_remainder") or FALSE)
         data = data.previous or UNKNOWN
-    if "on_batch" in run.method or not feeds.has_arrays(run):
+    if "on_batch" in run.method or not (feeds.has_arrays(run) or run.argument(2, "batch_size")):
         return False
     count = feeds.count_of_batches(run)
     return count is None or (count > 1 and count % 1 > 0)

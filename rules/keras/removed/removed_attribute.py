@@ -131,6 +131,13 @@ def _renamed(read: AttributeRead, node: nodes.Attribute, successor: str) -> Fix 
     if read.name in ("get_input_at", "get_output_at") and call and is_first:
         end = read.name.split("_")[1]  # Keras 3 gives that of the first call
         return Fix(f"use {end}", (edits.replace_between(read.module, queries.name_in(node).start, call.end, end),))
+    if read.name.endswith("_shape_at") and call and is_first:
+        shape_of = edits.support(f"{read.name.split('_')[1]}_shape_of")
+        owner = owner_of(read.module, node)
+        closing = edits.replace_between(read.module, owner.end, call.end, ")")
+        return Fix(
+            "use the shape of the first call", (edits.surround(read.module, call, f"{shape_of}(", "")[0], closing)
+        )
     return None
 
 

@@ -3,7 +3,8 @@
 In a functional model, `x + y`, `x * 2` and `x[:, 0]` become operations that Keras 3 writes to an `.h5` file but cannot
 read from it. And a model from such a file cannot be trained further with the optimizer that it was saved with.
 
-The fix saves to `.keras` instead. It is unsafe, since the file's name changes.
+For the first, the fix saves to `.keras` instead, which is unsafe since the file's name changes. For the second, it
+loads with a function that restores the optimizer.
 
 ## Example
 
@@ -31,18 +32,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Call, Facts
-from tfmigrate.analysis.domain.values import Instance, Trail
-from tfmigrate.fixes.fix import Fix
+from tfmigrate.analysis.domain.naming import is_port
+from tfmigrate.analysis.domain.truth import truth
+from tfmigrate.analysis.domain.values import TRUE, Instance, Symbol, Trail
+from tfmigrate.fixes import edits
+from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
+from tfmigrate.syntax import nodes
 
 from ...shared import keras_models
 from . import _paths, _saving
-from ._paths import H5
+from ._paths import H5, Path
 
 _TITLE, _CAVEAT = "save to .keras, and load that", "the file has a new name"
 _CANNOT_RESUME = "Keras 3 cannot train further with the optimizer from an .h5 file"
+_TRAINING = ("fit", "fit_generator", "train_on_batch")
 _RECOMPILE = "save to .keras and load that, or compile the model again, which resets the optimizer"
 
 
@@ -61,11 +67,9 @@ _RECOMPILE = "save to .keras and load that, or compile the model again, which re
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     saves = [save for save in _saving.of_models(facts) if save.path.ends_with(*H5)]
     loads = [path for path in _saving.model_loads(facts) if path.ends_with(*H5)]
-    resumed = {path.key: path.call for path in loads if _is_resumed(facts, path.call)}
-    for key, call in resumed.items():
-        # It has a fix only if the project writes the file.
-        fix = Fix(_TITLE, (), _CAVEAT, True)
-        yield finding(call, _CANNOT_RESUME, advice=_RECOMPILE, link=key, fix=fix, fix_awaits=f"saved {key}")
+    for load in _saving.model_loads(facts):
+        if (load.ends_with(*H5) or not load.is_ending_known) and _is_resumed(facts, load.call):
+            yield _resumed(load)
     for save in saves:
         path, model = save.path, save.model
         old = next(filter(path.ends_with, H5))
@@ -73,13 +77,8 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         yield Companion(
             path.key, changes and (*changes, *save.without_format()), "the path of its save cannot be edited"
         )
-        yield Companion(f"saved {path.key}", ())
         is_loaded = any(map(path.may_be, loads))
-        if (
-            type(model) is Instance
-            and is_loaded
-            and (operation := next(iter(keras_models.operations_in(facts, model)), None))
-        ):
+        for operation in keras_models.operations_in(facts, model)[:1] if type(model) is Instance and is_loaded else ():
             yield finding(
                 path.call,
                 "Keras 3 cannot load this model from an .h5 file, because it holds an operator",
@@ -93,7 +92,21 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             yield from _saving.following(facts, other, saves, next(filter(other.ends_with, H5)), ".keras")
 
 
+def _resumed(load: Path) -> Finding:
+    call, port = load.call, edits.support("load_model")
+    changes = (edits.replace(call.module, call.callee_node, port),) if call.callee_node else ()
+    fix = Fix("load it with a function that restores the optimizer", changes, needs=ANY_VALUE) if changes else None
+    return finding(
+        call, _CANNOT_RESUME, is_certain=load.is_ending_known, rests_on_guess=False, advice=_RECOMPILE, fix=fix
+    )
+
+
 def _is_resumed(facts: Facts, load: Call) -> bool:
+    """Whether the model is trained without being compiled again; here, or in another method of its holder."""
+    if type(load.callee) is Symbol and is_port(load.callee) or truth(load.value(2, "compile") or TRUE) is False:
+        return False
     steps = [it.method for it in facts.timeline if type(it) is Call and it.receiver is load.result]
-    first = next((it for it in steps if it in ("compile", "fit", "fit_generator", "train_on_batch")), "compile")
-    return first != "compile"
+    first = next((it for it in steps if it in ("compile", *_TRAINING)), None)
+    words, statement = load.module.index.words(), load.statement
+    is_kept = type(statement) is nodes.Assign and type(statement.targets[0]) is nodes.Attribute
+    return first != "compile" if first else is_kept and "compile" not in words and not words.isdisjoint(_TRAINING)

@@ -44,7 +44,7 @@ _PORT = re.compile(rf"{SUPPORT_MODULE}\.Keras2(\w+)")
 
 
 def is_port(cls: Symbol) -> bool:
-    """Whether it is a subclass of the support code, which has the name of its base."""
+    """Whether it is support code that the analysis knows by the name of what it stands for."""
     return cls.path.startswith(SUPPORT)
 
 
@@ -61,6 +61,8 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
         return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
     if found := _RESTORED.match(path):
         return Symbol(path, f"{RESTORED_OPTIMIZERS}.{path[found.end() :]}".rstrip("."))
+    if path == f"{SUPPORT}load_model":
+        return Symbol(path, "keras.models.load_model")
     for home in ("layers", "metrics", "callbacks") if (found := _PORT.fullmatch(path)) else ():
         if found and found[1] in tables.keras_public().names_in(home):
             return Symbol(path, f"keras.{home}.{found[1]}")
