@@ -7,6 +7,19 @@ from dataclasses import dataclass, field
 
 from comparing import ERROR, differences
 from kinds import Kind
+from patterns import matches
+
+# The probes whose fixed form runs only on a newer Keras 3, by the reason.
+UNPORTABLE = {
+    "TFM135 writes the key of Keras 3, and says so": ["callback/LearningRateScheduler/logged-rate"],
+    "Keras 3.3.3 lacks what the probe itself uses": [
+        "callback/ModelCheckpoint/model.hdf5",
+        "fit/dict-outputs",
+        "mask/through/Normalization/*",
+        "metric/SparseCategoricalCrossentropy/ignore_class=*",
+        "image/Resizing/*area/*",
+    ],
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +40,7 @@ class Verdict:
     outcomes: dict[Kind, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     # The cases of each fault, under its heading.
     faults: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    false_alarms: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    needless: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # For each kind, the first probe that was repaired.
     examples: dict[Kind, str] = field(default_factory=dict)
     differing: int = 0
@@ -39,7 +52,7 @@ def judge(trials: list[Trial], kinds: list[Kind]) -> Verdict:
         before, after = (_causes(trial, run, kinds) for run in (trial.new, trial.after_fix))
         verdict.differing += bool(before)
         for code in [] if before else sorted({*trial.fixed, *trial.left}):
-            verdict.false_alarms[code].append(trial.probe)
+            verdict.needless[code].append(trial.probe)
         for causes, run, when in (before, trial.new, ""), (after, trial.after_fix, " after the fix"):
             unknown = [run["error"][:200] if it == ERROR else it for it, found in causes.items() if not found]
             if unknown and not (when and run is trial.new):
@@ -58,7 +71,7 @@ def judge(trials: list[Trial], kinds: list[Kind]) -> Verdict:
 def judge_elsewhere(verdict: Verdict, version: str, runs: dict[str, dict]) -> None:
     """A fixed program must run on the other versions too."""
     for probe, run in runs.items():
-        if run["error"]:
+        if run["error"] and not any(matches(probe, it) for it in UNPORTABLE.values()):
             verdict.faults[f"A fixed program fails on {version}"].append(f"{probe}: {run['error']:.200}")
 
 

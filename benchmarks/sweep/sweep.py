@@ -59,8 +59,8 @@ def show(trial: Trial, source: str) -> None:
 def report(verdict: Verdict, count: int) -> None:
     for heading, cases in sorted(verdict.faults.items()):
         print(f"{heading} ({len(cases)})", *cases[:CASES_SHOWN], sep="\n  ")
-    for code, probes in sorted(verdict.false_alarms.items()):
-        print(f"False alarms of {code}: {len(probes)}, such as {probes[0]}")
+    for code, probes in sorted(verdict.needless.items()):
+        print(f"{code} is reported on {len(probes)} probes that do not differ, such as {probes[0]}")
     print(f"{count} probes, of which {verdict.differing} differ, in {len(verdict.outcomes)} kinds")
 
 

@@ -27,6 +27,7 @@ from tfmigrate.analysis.domain.values import (
 )
 from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.index import Index
 
 from . import feeds, keras_models
 from .compilations import compilations
@@ -112,6 +113,10 @@ def given_several_inputs(facts: Facts, call: Call) -> Fact | None:
     return (
         call if type(given) is Items and (given.items is None or len(given.items) > 1) and not _made(call).cls else None
     )
+
+
+def given_more_than_batch_size(facts: Facts, call: Call) -> Fact | None:
+    return call if call.argument(1, "inputs", "dtype") or tensors_in(*call.positional) else None
 
 
 def given_ragged(facts: Facts, call: Call) -> Fact | None:
@@ -233,9 +238,29 @@ def stops_within_data(facts: Facts, call: Call) -> Fact | None:
     count, given = feeds.count_of_batches(call), integer(steps.value)
     if count and given:
         return call if math.ceil(count) % given else None
-    written = steps.node.value if steps.node else None
-    is_whole = type(written) is nodes.Call and call.module.index.name_of(written.function) in ("len", "ceil", "__len__")
-    return None if is_whole else call
+    index, written = call.module.index, steps.node.value if steps.node else call.node
+    sources = [
+        it.value
+        for it in index.of(nodes.Assign)
+        if nodes.dotted(written) in filter(None, map(nodes.dotted, it.targets))
+    ]
+    is_whole = all(index.calls("ceil", within=it) or _is_length(index, it) for it in sources or [written])
+    return None if is_whole or _drops_short_batch(call.first(), given) else call
+
+
+def _is_length(index: Index, node: nodes.Node) -> bool:
+    return type(node) is nodes.Call and index.name_of(node.function) in ("len", "__len__")
+
+
+def _drops_short_batch(data: Value, steps: int | None) -> bool:
+    """Whether a Sequence's own length is rounded down, as such a count of steps is."""
+    length = queries.method_of(data.cls, "__len__") if type(data) is Instance else None
+    results = [it.value for it in length.module.index.of(nodes.Return, length.node) if it.value] if length else []
+    if not length or any(type(it) is nodes.Literal for it in results):
+        return any(nodes.is_literal(it, steps) for it in results)
+    index = length.module.index
+    operators = {it for chain in index.of(nodes.Chain, length.node) for it in chain.operators}
+    return steps is None and operators in ({"/"}, {"//"}) and not index.calls("ceil", within=length.node)
 
 
 def has_many_batches(facts: Facts, call: Call) -> Fact | None:

@@ -22,8 +22,8 @@ def named_calls(facts: Facts) -> Iterator[tuple[str, Call]]:
             yield name.removeprefix("keras."), call
     for call in queries.model_methods(facts, "compile", "load_weights", *_RUNS):
         yield f"Model.{call.method}", call
-    for call in queries.methods(facts, "add_weight", "get_initial_state", on=queries.LAYERS):
-        yield f"layers.Layer.{call.method}", call
+    for call in queries.methods(facts, "add_weight", on=queries.LAYERS):
+        yield "layers.Layer.add_weight", call
 
 
 def all_calls(facts: Facts) -> Iterator[tuple[str, Call]]:

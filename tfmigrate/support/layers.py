@@ -34,6 +34,13 @@ def reset_states(model: Any) -> None:
             layer.reset_states()
 
 
+def get_initial_state(cell: Any, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+    if not _KERAS_3:
+        return cell.get_initial_state(inputs, batch_size, dtype)
+    states = cell.get_initial_state(batch_size if inputs is None else tf.shape(inputs)[0])
+    return states[0] if len(states) == 1 and not hasattr(cell, "cells") else states
+
+
 def add_weight(layer: Any, name: Any = None, shape: Any = None, *, experimental_autocast: bool, **options: Any) -> Any:
     options["autocast" if _KERAS_3 else "experimental_autocast"] = experimental_autocast
     return layer.add_weight(name=name, shape=shape, **options)

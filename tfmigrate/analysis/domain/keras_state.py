@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -98,6 +98,11 @@ def mask_after(layer: Instance, source: Call | None) -> Call | None:
     if made.name.endswith(".Masking") or truth(made.value(None, "mask_zero") or FALSE) is True:
         return made
     return None if any(word in made.name for word in _END_MASKS) else source
+
+
+def unmasked(marks: frozenset[Hashable]) -> frozenset[Hashable]:
+    """The result of an op or operator has no mask, on either version."""
+    return frozenset(it for it in marks if type(it) is not Masked) if any(type(it) is Masked for it in marks) else marks
 
 
 def mask_of(value: Value) -> Call | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfmigrate.analysis.domain import nests, tensors
+from tfmigrate.analysis.domain import keras_state, nests, tensors
 from tfmigrate.analysis.domain.shapes import SCALAR, Dim, Shape, Size, all_static
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import (
@@ -48,7 +48,7 @@ def parts_of(indices: Sequence[Index]) -> list[Value]:
 
 def index_tensor(frame: Frame, base: Tensor, indices: Sequence[Index]) -> Tensor:
     result = tensors.derived(frame, tensors.dominant([base, *tensors_in(*parts_of(indices))]), is_op=False)
-    result.marks = base.marks
+    result.marks = keras_state.unmasked(base.marks)
     first = indices[0]
     if base.may_be_nest and len(indices) == 1:
         result.may_be_nest = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.shapes import Dim, Shape, all_static, broadcast, combine, product_of_matrices
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.tensors import derived, dim_from, dominant, dtype_of, is_float, shape_of
@@ -14,7 +15,7 @@ def binary(frame: Frame, operator: str, left: Value, right: Value) -> Tensor:
     source = dominant(operands)
     assert source is not None
     result = derived(frame, source, is_op=False)
-    result.marks = operators.mixed_marks(left, right)
+    result.marks = keras_state.unmasked(operators.mixed_marks(left, right))
     result.may_be_nest = (
         operator in ("+", "*")
         and all(operand.may_be_nest for operand in operands)
@@ -60,7 +61,7 @@ def _combined(operator: str, left: Dim, right: Dim) -> Dim:
 
 def unary(frame: Frame, operator: str, tensor: Tensor) -> Tensor:
     result = derived(frame, tensor, is_op=False)
-    result.dtype, result.known_shape, result.marks = tensor.dtype, tensor.shape, tensor.marks
+    result.dtype, result.known_shape, result.marks = tensor.dtype, tensor.shape, keras_state.unmasked(tensor.marks)
     result.batched_by, result.stands_for = tensor.batched_by, tensor.stands_for
     result.is_readable = None if tensor.stands_for and tensor.is_readable is None else False
     if operator == "~":

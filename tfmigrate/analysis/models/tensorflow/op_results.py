@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain import building, tensors
+from tfmigrate.analysis.domain import building, keras_state, tensors
 from tfmigrate.analysis.domain.facts import Call
 from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.state import Frame
@@ -63,6 +63,7 @@ def result_of(frame: Frame, call: Call) -> Tensor:
     for operand in operands:
         if operand.marks and not operand.marks <= result.marks:
             result.marks |= {mark for mark in operand.marks if type(mark) is not str}
+    result.marks = keras_state.unmasked(result.marks)
     if result.kind is Kind.SYMBOLIC and result.trail is None:
         result.trail = frame.trail(call.node, "the tensor is computed there")
     return result
