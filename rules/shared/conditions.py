@@ -239,7 +239,7 @@ def stops_within_data(facts: Facts, call: Call) -> Fact | None:
     if count and given:
         return call if math.ceil(count) % given else None
     index, written = call.module.index, steps.node.value if steps.node else call.node
-    sources = [
+    sources: list[nodes.Node] = [
         it.value
         for it in index.of(nodes.Assign)
         if nodes.dotted(written) in filter(None, map(nodes.dotted, it.targets))

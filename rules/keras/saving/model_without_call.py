@@ -81,6 +81,8 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _is_never_built(facts: Facts, model: Instance) -> bool:
+    if not model.created or model.created.is_open or model.created.is_indirect:
+        return False  # it may be of a subclass, or be given inputs and outputs
     if not model.cls or queries.library_of(model) != "keras.Model" or keras_state.OUTPUTS in model.store:
         return False
     has_call = any(name in cls.scope.store for cls in model.cls.lineage for name in ("call", "build"))
