@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, Call, Fact, Facts, Operation
+from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import (
+    FALSE,
     UNKNOWN,
     Const,
     Instance,
@@ -25,6 +28,7 @@ from tfmigrate.analysis.domain.values import (
     option,
     tensors_in,
 )
+from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
@@ -59,7 +63,45 @@ def may_train(facts: Facts, call: Call) -> Fact | None:
     only_serves = any(facts.method_calls("load_weights", "set_weights", "predict")) and not any(
         facts.method_calls(*_TRAINING)
     )
-    return None if only_serves else call
+    is_told = only_serves and any(truth(it.value(None, "training") or FALSE) for _, it in queries.layer_calls(facts))
+    return None if only_serves and not is_told else call
+
+
+def may_resize(facts: Facts, call: Call) -> Fact | None:
+    """In training, a picture that is larger both ways is cropped as before."""
+
+    def is_cropped(use: Call) -> bool:
+        picture, sizes = use.first(), [integer(call.value(*it)) for it in ((0, "height"), (1, "width"))]
+        given = [picture.shape.dim(axis).value if type(picture) is Tensor else None for axis in (-3, -2)]
+        is_larger = all(size and found and found > size for size, found in zip(sizes, given, strict=True))
+        return is_larger and truth(use.value(None, "training") or FALSE) is True
+
+    uses = list(_uses(facts, call))
+    return None if uses and all(map(is_cropped, uses)) else call
+
+
+def is_stateful(facts: Facts, call: Call) -> Fact | None:
+    return _made(call).created if keras_models.is_set(_made(call), "stateful") else None
+
+
+def had_metrics(facts: Facts, call: Call) -> Fact | None:
+    same = [it for it in compilations(facts) if it.model is call.receiver]
+    earlier = itertools.takewhile(lambda it: it.call is not call, same)
+    cause = next(
+        (it.call for it in earlier if not all(map(is_none, it.metrics)) and it.call.node is not call.node), None
+    )
+    is_other_branch = cause and cause.module is call.module and call.module.index.are_exclusive(cause.node, call.node)
+    return cause if keras_models.count_of_outputs(_made(call)) < 2 and not is_other_branch else None
+
+
+def given_loss_of_each_sample(facts: Facts, call: Call) -> Fact | None:
+    loss = call.first()
+    made = loss.producer if type(loss) is Tensor and loss.kind is not Kind.KERAS else None
+    if made is None or type(loss) is not Tensor or loss.rank == 0:
+        return None
+    is_partial = made.name in tables.ops().reductions and integer(made.value(1, "axis")) not in (None, 0)
+    is_only_loss = not any(not is_none(given) for it in compilations(facts) for given in it.given("loss"))
+    return made if is_partial and is_only_loss and compilations(facts) else None
 
 
 def given_integers(facts: Facts, call: Call) -> Fact | None:
@@ -193,7 +235,8 @@ def given_masked_predictions(facts: Facts, call: Call) -> Fact | None:
 
 
 def given_flat_and_column(facts: Facts, call: Call) -> Fact | None:
-    pair = tensors_in(*[it for it in (call.value(0, "y_true"), call.value(1, "y_pred")) if type(it) is Tensor])
+    given = [feeds.as_predicted(facts, it) for it in (call.value(0, "y_true"), call.value(1, "y_pred"))]
+    pair = [it for it in given if type(it) is Tensor]
     widths = sorted((feeds.rank_of(it) or 0, feeds.width_of(it) == 1) for it in pair)
     if len(pair) < 2 or widths[0][0] != 1 or widths[1] != (2, True):
         return None
@@ -264,8 +307,7 @@ def _drops_short_batch(data: Value, steps: int | None) -> bool:
 
 
 def has_many_batches(facts: Facts, call: Call) -> Fact | None:
-    """With a handful of batches, their order hardly matters."""
-    return call if feeds.has_arrays(call) and (feeds.count_of_batches(call) or math.inf) > 10 else None
+    return call if feeds.has_arrays(call) and (feeds.count_of_batches(call) or math.inf) > 1 else None
 
 
 def given_batches_of_any_length(facts: Facts, call: Call) -> Fact | None:

@@ -8,7 +8,19 @@ from functools import cache
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Fact, Facts
 from tfmigrate.analysis.domain.naming import is_port
-from tfmigrate.analysis.domain.values import Const, Dataset, Instance, Items, Python, Tensor, Value, constant, options
+from tfmigrate.analysis.domain.values import (
+    Const,
+    Dataset,
+    Function,
+    Instance,
+    Items,
+    Partial,
+    Python,
+    Tensor,
+    Value,
+    constant,
+    options,
+)
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.text import source
@@ -24,6 +36,7 @@ _NAMES = {"tf": edits.TF, "keras": edits.KERAS, "np": edits.imported("numpy")}
 
 def spelled(template: str) -> str:
     """A table's text with the file's own names for the libraries."""
+    template = re.sub(r"\{support (\w+)\}", lambda found: edits.support(found[1]), template)
     return re.sub(r"\{(tf|keras|np)\}", lambda found: _NAMES[found[1]], template)
 
 
@@ -59,6 +72,8 @@ def _described(value: Value) -> str:
         return repr(constant(value))
     if type(value) is Tensor:
         return f"{value.kind.value} {value.dtype}"
+    if type(value) in (Function, Partial):
+        return "function"
     if type(value) is Dataset:
         return "iterator" if value.is_iterator else "dataset"
     if type(value) is Items and value.kind == "iterator":

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import Call
+from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.shapes import Dim, Shape
 from tfmigrate.analysis.domain.values import (
     UNKNOWN,
     Const,
@@ -61,3 +62,10 @@ def rank_of(value: Value | None) -> int | None:
 def width_of(tensor: Tensor) -> int | None:
     model = _model_behind(tensor)
     return tensor.shape.dim(-1).value or (keras_models.width_of(model) if model else None)
+
+
+def as_predicted(facts: Facts, value: Value | None) -> Value | None:
+    """The result of `predict` as an array, where the model shows its shape."""
+    model = next((it.receiver for it in facts.method_calls("predict") if it.result is value is not UNKNOWN), None)
+    width = keras_models.width_of(model) if type(model) is Instance else None
+    return Tensor(Kind.NUMPY, known_shape=Shape((Dim.unknown(True), Dim.of(width)))) if width else value

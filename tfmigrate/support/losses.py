@@ -44,7 +44,7 @@ class _Tally(tf.keras.layers.Layer):
         self.mean = tf.keras.metrics.Mean(name=metric_name) if metric_name else None
 
     def call(self, inputs: Any) -> Any:
-        (self.mean.update_state if self.mean else self.add_loss)(inputs[1])
+        self.mean.update_state(inputs[1]) if self.mean else self.add_loss(logged_as_mean(inputs[1]))
         return inputs[0]
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
@@ -68,6 +68,12 @@ def _compute_too(model: Any, tally: Any, tensor: Any) -> None:
     for layer in extended.layers:
         if layer not in model._layers and (graph is model or layer is tally):
             model._layers.append(layer)
+
+
+def logged_as_mean(losses: Any) -> Any:
+    """A number with the mean of the losses as its value, and the gradient of their sum."""
+    total = tf.reduce_sum(losses)
+    return tf.stop_gradient(tf.reduce_mean(losses)) + (total - tf.stop_gradient(total))
 
 
 def count_frozen_penalties(model: Any) -> Any:

@@ -51,6 +51,8 @@ def log_outputs_as_keras2(model: Any) -> None:
     if not _KERAS_3:
         return
     loss, tracker = model._compile_loss, model._loss_tracker
+    for inner in model._flatten_layers(include_self=False):
+        model._metrics.extend(it for it in inner._metrics if it not in model.metrics)
     if loss is None:  # without targets, Keras 2 did not know the size
         tracker.update_state = lambda value, **_: type(tracker).update_state(tracker, value)
 

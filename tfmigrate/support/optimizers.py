@@ -93,13 +93,18 @@ def get_unscaled_gradients(optimizer: Any, grads: Any) -> Any:
     """From now on the optimizer takes unscaled gradients, as it did in Keras 2."""
     if not _KERAS_3:
         return optimizer.get_unscaled_gradients(grads)
+    return _scaled(taking_unscaled_gradients(optimizer), grads, -1)
 
-    def scaled(gradients: Any, power: int) -> Any:
-        factor = tf.convert_to_tensor(optimizer.scale_loss(1.0)) ** power
-        return [it if it is None else tf.scalar_mul(tf.cast(factor, it.dtype), it) for it in gradients]
 
-    optimizer.apply = lambda gradients, *rest: type(optimizer).apply(optimizer, scaled(gradients, 1), *rest)
-    return scaled(grads, -1)
+def taking_unscaled_gradients(optimizer: Any) -> Any:
+    if _KERAS_3:
+        optimizer.apply = lambda grads, *rest: type(optimizer).apply(optimizer, _scaled(optimizer, grads, 1), *rest)
+    return optimizer
+
+
+def _scaled(optimizer: Any, gradients: Any, power: int) -> Any:
+    factor = tf.convert_to_tensor(optimizer.scale_loss(1.0)) ** power
+    return [it if it is None else tf.scalar_mul(tf.cast(factor, it.dtype), it) for it in gradients]
 
 
 class _OptimizerAdapter(tf.keras.optimizers.Optimizer):

@@ -74,8 +74,8 @@ def load_model(filepath: Any, *args: Any, **options: Any) -> Any:
     return model
 
 
-def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
-    """Load as from a TensorFlow checkpoint: with the optimizer's state, and once the model has its variables."""
+def load_weights(model: Any, filepath: Any, *args: Any, keeping: str = "", **options: Any) -> Any:
+    """Load once the model has its variables; with the optimizer's state, unless `keeping` the "optimizer" or "rate"."""
     path = os.fspath(saved_file(filepath))
     if not _KERAS_3 and (model.built or not path.endswith(".weights.h5")):
         return model.load_weights(path, *args, **options) or _LoadStatus()
@@ -84,15 +84,16 @@ def load_weights(model: Any, filepath: Any, *args: Any, **options: Any) -> Any:
 
     def load() -> None:
         optimizer = getattr(model, "optimizer", None)
-        # Keras 2 kept no optimizer in an .h5 file of weights.
-        if (
-            _KERAS_3
-            and optimizer
-            and not optimizer.built
-            and (not _is_h5(filepath) or str(filepath).endswith(".weights.h5"))
-        ):
+        # Keras 2 kept no optimizer in an .h5 file of weights, and no rate in a .weights.h5 file.
+        is_plain_h5 = _is_h5(filepath) and not str(filepath).endswith(".weights.h5")
+        kept = "optimizer" if is_plain_h5 else keeping
+        if _KERAS_3 and optimizer and not optimizer.built and kept != "optimizer":
             optimizer.build(model.trainable_variables)
+        variables = optimizer.variables if _KERAS_3 and optimizer and kept else ()
+        values = [(it, it.numpy()) for it in variables if kept == "optimizer" or it.name == "learning_rate"]
         model.load_weights(path, *args, **options)
+        for variable, value in values:
+            variable.assign(value)
 
     if model.built:
         load()

@@ -1,4 +1,4 @@
-"""A model has several outputs or no targets, and Keras 3 logs or lists its results otherwise.
+"""A model has several outputs, no targets or an inner model with metrics, and Keras 3 logs otherwise.
 
 | With | Keras 2 | Keras 3 |
 |---|---|---|
@@ -6,6 +6,7 @@
 | a list from `evaluate` or `train_on_batch` | went output by output | sorts the metrics by name |
 | a short last batch | weighed each output's loss by the batch's size | counts each batch alike |
 | the same, and only losses from `add_loss` | counted each batch alike | weighs the loss by the batch's size |
+| a metric in an inner model | logged and reset it | does neither |
 | a loss for only one output | logged it under the output's name too | does not |
 
 The fix makes the model log as it did.
@@ -69,6 +70,20 @@ def check(facts: Facts) -> Iterator[Finding]:
     repaired = queries.given_to(facts, _PIECE)
     for compiled in compilations(facts):
         call, count = compiled.call, keras_models.count_of_outputs(compiled.model)
+        if compiled.model not in repaired and (metric := _inner_metric(compiled.model)):
+            message, caveat = (
+                "Keras 3 neither logs nor resets the metrics of an inner model",
+                "they are in the logs again",
+            )
+            yield difference(
+                call,
+                message,
+                "log them",
+                compiled.followed_by(_PIECE),
+                caveat,
+                because=[(metric.created, "this is one")],
+            )
+            continue
         has_loss = call.is_open or not all(map(is_none, compiled.given("loss")))
         if (count < 2 and has_loss) or queries.method_of(compiled.model.cls, "train_step"):
             continue
@@ -92,6 +107,24 @@ def check(facts: Facts) -> Iterator[Finding]:
             changes, caveat = compiled.followed_by(_PIECE), "the logs and the lists of results are those of Keras 2"
             yield difference(call, message, "log as Keras 2 did", changes, caveat, because=[(cause, "it shows there")])
             break
+
+
+def _inner_metric(model: Instance) -> Instance | None:
+    if any(
+        name in cls.scope.store
+        for cls in (model.cls.lineage if model.cls else ())
+        for name in ("metrics", "train_step")
+    ):
+        return None
+    inner = [it for it in keras_models.parts_of(model)[1:] if it.cls and it.role == "model"]
+    held = (
+        leaf
+        for it in inner
+        if not queries.method_of(it.cls, "train_step")
+        for value in it.store.values()
+        for leaf in leaves(value)
+    )
+    return next((it for it in held if type(it) is Instance and it.role == "metric"), None)
 
 
 def _changes(compiled: Compilation) -> Iterator[tuple[Call, str]]:

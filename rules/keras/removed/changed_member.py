@@ -5,8 +5,9 @@
 | `compiled_loss` | logs no loss, and always adds the penalties |
 | `compiled_metrics` | logs the mean prediction as the loss |
 | `metrics_names` | has `"compile_metrics"` in place of the names of the metrics |
+| `variables` | holds the seeds of dropout and other random layers too |
 
-The fix calls a function that does what the member did in Keras 2.
+The fix calls a function that does what the member did in Keras 2, or reads `weights`.
 
 ## Example
 
@@ -45,6 +46,7 @@ from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
+from ...shared import keras_models
 from ...shared.compilations import compilations
 from ...shared.silent import difference
 
@@ -75,3 +77,14 @@ def check(facts: Facts) -> Iterator[Finding]:
             "code that makes up for the change would now do so twice",
             is_certain=bool(compiled) or read.name != "metrics_names",
         )
+    for read, node, model in queries.reads(facts, "variables", "non_trainable_variables"):
+        modal = (it for it in keras_models.parts_of(model) if not it.cls and keras_models.depends_on_training(it))
+        if random := next((it for it in modal if it.role == "layer" and "Norm" not in keras_models.kind_of(it)), None):
+            yield difference(
+                read,
+                f"{read.name} holds the seeds of random layers too in Keras 3",
+                "read the weights",
+                [edits.replace(read.module, queries.name_in(node), read.name.replace("variables", "weights"))],
+                "code that saves these to resume a run no longer saves the seeds",
+                because=[(random.created, "this has a seed")],
+            )

@@ -6,6 +6,8 @@ TensorFlow checkpoint used to restore too.
 
 The fix imports a checkpoint class, or a `load_weights`, that waits for the variables.
 
+Keras 3 also keeps the learning rate in a file of weights, and puts it back over that of a later `compile`.
+
 ## Example
 
 ```python
@@ -115,7 +117,15 @@ def _of_checkpoint(call: Call, holder: Instance, built: set[Value]) -> Iterator[
 def _of_weights(call: Call, model: Instance, compiled: Compilation | None, built: set[Value]) -> Iterator[Finding]:
     changes = edits.as_function(call.module, call.callee_node, edits.support("load_weights"))
     # Keras 2 put off only the loading of a TensorFlow checkpoint, and kept an optimizer only there.
-    if any(path.ends_with(*_paths.H5, ".keras") for path in _paths.paths(call, 0, "filepath")):
+    if files := [path for path in _paths.paths(call, 0, "filepath") if path.ends_with(*_paths.H5, ".keras")]:
+        timeline = call.frame.run.facts.timeline
+        before, after = timeline[: timeline.index(call)], timeline[timeline.index(call) :]
+        if compiled and compiled.call in before and not set(after).isdisjoint(compiled.trainings) and call.syntax:
+            kept = "rate" if files[0].ends_with(".weights.h5", ".keras") else "optimizer"
+            added = edits.add_argument(call.module, call.syntax, f'keeping="{kept}"')
+            message = "Keras 3 loads the saved learning rate, and the optimizer's state, along with the weights"
+            caveat = "training goes on at the rate of compile(), as in Keras 2"
+            yield difference(call, message, f"keep the {kept}", changes and (*changes, added), caveat)
         return
     if model.cls and not any(name in it.scope.store for it in model.cls.lineage for name in ("call", "build")):
         return  # TFM118's

@@ -40,7 +40,7 @@ def _unread(frame: Frame, call: Call) -> Value:
 
 @handles(
     *_named("keeping_mask masked_weights count_frozen_penalties with_mask fed_as_in_keras2 containing_mode"),
-    *_named("averaging_from_start per_element broadcasting once_built"),
+    *_named("averaging_from_start per_element broadcasting once_built taking_unscaled_gradients"),
 )
 def _same(frame: Frame, call: Call) -> Value:
     return call.first()
@@ -67,7 +67,7 @@ def _layers(frame: Frame, call: Call) -> Value:
     return frame.run.items("list", None, keras_objects.some_layer(frame, None))
 
 
-@handles(*_named("compiled_loss compute_loss get_scaled_loss keras2_targets keras2_binary_accuracy"))
+@handles(*_named("compiled_loss compute_loss get_scaled_loss keras2_targets keras2_binary_accuracy logged_as_mean"))
 def _tensor(frame: Frame, call: Call) -> Value:
     result = tensors.derived(frame, None)
     result.is_readable = None

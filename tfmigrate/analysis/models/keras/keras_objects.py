@@ -268,7 +268,7 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
         return keras_calls.compile_model(frame, call, instance)
     elif role == "model" and name in keras_state.STEPS:
         keras_calls.run_model(frame, call, instance)
-        return _like(frame, instance, "keras.callbacks.History", "callback") if name == "fit" else UNKNOWN
+        return _like(frame, instance, "keras.callbacks.History", "callback") if name == "fit" else Unknown()
     elif (role, name) in (("metric", "result"), ("model", "compute_loss"), ("model", "compiled_loss")):
         return replace(tensors.derived(frame, None), may_be_nest=role == "metric", is_readable=None)
     elif role == "optimizer" and name in ("apply_gradients", "apply", "minimize"):
