@@ -307,7 +307,8 @@ def _drops_short_batch(data: Value, steps: int | None) -> bool:
 
 
 def has_many_batches(facts: Facts, call: Call) -> Fact | None:
-    return call if feeds.has_arrays(call) and (feeds.count_of_batches(call) or math.inf) > 1 else None
+    """With a handful of batches, their order hardly matters."""
+    return call if feeds.has_arrays(call) and (feeds.count_of_batches(call) or math.inf) > 10 else None
 
 
 def given_batches_of_any_length(facts: Facts, call: Call) -> Fact | None:

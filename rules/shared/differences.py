@@ -122,6 +122,9 @@ def _changes(call: Call, name: str, row: Difference) -> tuple[Edit, ...]:
     for place, template in row.convert.items():
         value = written[place].value
         before, after = spelled(template).split("{}")
+        if re.fullmatch(r"\w+=", before):
+            changes.append(edits.insert(module, written[place].start, before))  # outside the value's parentheses
+            continue
         is_bare = before or edits.is_atom(value)
         changes += edits.surround(module, value, *((before, after) if is_bare else ("(", f"){after}")))
     return tuple(changes)

@@ -90,6 +90,10 @@ class Keras2TextVectorization(_Casts, tf.keras.layers.TextVectorization):
 class Keras2Discretization(_Casts, tf.keras.layers.Discretization):
     _result_dtype = property(lambda self: self.output_mode == "int" and "int64")
 
+    def __call__(self, inputs: Any, **options: Any) -> Any:
+        # In a graph, Keras 3.3 would first cast the inputs to the result's integers.
+        return tf.keras.layers.Layer.__call__(self, inputs, **options)
+
 
 @_port
 class Keras2Resizing(tf.keras.layers.Resizing):

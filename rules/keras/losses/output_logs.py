@@ -137,7 +137,10 @@ def _changes(compiled: Compilation) -> Iterator[tuple[Call, str]]:
         if is_listed and compiled.metrics and not _is_sorted(compiled):
             yield run, "Keras 3 lists the metrics of the outputs by name, where Keras 2 went output by output"
         if all(map(is_none, losses)):
-            if _has_short_batch(run) and not queries.method_of(compiled.model.cls, "compute_loss"):
+            is_own = any(
+                queries.method_of(compiled.model.cls, it) for it in ("compute_loss", keras_state.STEPS[run.method])
+            )
+            if _has_short_batch(run) and not is_own and not run.argument(1, "y"):
                 yield (
                     run,
                     "Keras 3 weighs a short last batch less in the logged loss, and Keras 2 did not without targets",
