@@ -44,9 +44,10 @@ def matches(facts: Facts, table: str) -> Iterator[tuple[Difference, Call, Fact, 
     """Each row that holds for a call, with what shows its condition, and the edits."""
     for name, call in signatures.all_calls(facts):
         for row in _rows(table, name):
-            is_met = all(_may_match(call, *it) for it in row.when.items()) and not _is_repaired(facts, call, row)
             kind = keras_models.kind_of(call.receiver if call.method else call.callee)
-            if is_met and re.fullmatch(row.on, kind) and row.since <= call.frame.run.library.keras_release:
+            if not re.fullmatch(row.on, kind) or row.since > call.frame.run.library.keras_release:
+                continue
+            if all(_may_match(call, *it) for it in row.when.items()) and not _is_repaired(facts, call, row):
                 if shown := getattr(conditions, row.where)(facts, call) if row.where else call:
                     yield row, call, shown, _changes(call, name, row)
 
@@ -76,15 +77,9 @@ def _described(value: Value) -> str:
         return "function"
     if type(value) is Dataset:
         return "iterator" if value.is_iterator else "dataset"
-    if type(value) is Items and value.kind == "iterator":
-        return "iterator" if type(value.node) is nodes.Call else "generator"
-    return (
-        value.kind
-        if type(value) is Items
-        else value.type
-        if type(value) is Python
-        else queries.library_of(value) or "?"
-    )
+    if type(value) is Items:
+        return "generator" if value.kind == "iterator" and type(value.node) is not nodes.Call else value.kind
+    return value.type if type(value) is Python else queries.library_of(value) or "?"
 
 
 def _is_repaired(facts: Facts, call: Call, row: Difference) -> bool:
@@ -102,8 +97,7 @@ def _changes(call: Call, name: str, row: Difference) -> tuple[Edit, ...]:
         return ()
     if row.via:
         member = syntax.function
-        is_method = call.method and type(member) is nodes.Attribute
-        return edits.wrap(module, member.base if is_method and type(member) is nodes.Attribute else member, row.via)
+        return edits.wrap(module, member.base if call.method and type(member) is nodes.Attribute else member, row.via)
     if row.wrap:
         return () if call.method else edits.wrap(module, syntax, row.wrap)
     if row.port:

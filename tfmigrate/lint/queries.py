@@ -79,8 +79,17 @@ def layer_calls(facts: Facts) -> Iterator[tuple[Instance, Call]]:
 
 def method_of(cls: Class | None, name: str) -> Function | None:
     """A method that the project defines for the class."""
-    found = next((it.scope.store[name] for it in cls.lineage if name in it.scope.store), None) if cls else None
+    found = member_of(cls, name)
     return found if type(found) is Function else None
+
+
+def member_of(cls: Class | None, name: str) -> Value | None:
+    """What the project's class, or one of its bases, binds to the name; a decorated method too."""
+    return next((it.scope.store[name] for it in cls.lineage if name in it.scope.store), None) if cls else None
+
+
+def defines(cls: Class | None, *names: str) -> bool:
+    return any(member_of(cls, name) is not None for name in names)
 
 
 def at_definition(fact: Fact, function: Function) -> Fact:

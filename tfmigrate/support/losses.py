@@ -16,9 +16,10 @@ def add_loss(layer: Any, loss: Any) -> None:
         layer._get_own_losses = lambda: [*earlier(), loss()]
     else:
         for tensor in tf.nest.flatten(loss):
-            _compute_too(layer, _Tally(), tensor) if isinstance(tensor, tf.keras.KerasTensor) else layer.add_loss(
-                tensor
-            )
+            if isinstance(tensor, tf.keras.KerasTensor):
+                _compute_too(layer, _Tally(), tensor)
+            else:
+                layer.add_loss(tensor)
 
 
 def add_metric(layer: Any, value: Any, name: Any = None, aggregation: Any = "mean") -> None:
@@ -44,7 +45,10 @@ class _Tally(tf.keras.layers.Layer):
         self.mean = tf.keras.metrics.Mean(name=metric_name) if metric_name else None
 
     def call(self, inputs: Any) -> Any:
-        self.mean.update_state(inputs[1]) if self.mean else self.add_loss(logged_as_mean(inputs[1]))
+        if self.mean:
+            self.mean.update_state(inputs[1])
+        else:
+            self.add_loss(logged_as_mean(inputs[1]))
         return inputs[0]
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:

@@ -76,5 +76,6 @@ def _is_in_one_call(call: Call) -> bool:
 
 def _is_fixed(call: Call) -> bool:
     """A mode that the caller passed on, or that an outermost call was given, is the mode of all."""
-    is_inner = call.context.in_keras or keras_tensor_in(call.first()) is not None
-    return is_inner and (type(call.node_of(None, "training")) is nodes.Literal or not call.context.in_keras)
+    if call.context.in_keras:
+        return type(call.node_of(None, "training")) is nodes.Literal
+    return keras_tensor_in(call.first()) is not None

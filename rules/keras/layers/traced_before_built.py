@@ -92,11 +92,7 @@ def _is_unbuilt(layer: Instance, built: set[Value]) -> bool:
 
 
 def _call_of(layer: Instance) -> Function | None:
-    found = (
-        next((it.scope.store["call"] for it in layer.cls.lineage if "call" in it.scope.store), None)
-        if layer.cls
-        else None
-    )
+    found = queries.member_of(layer.cls, "call")
     return option(found.callee, Function) if type(found) is Traced else None
 
 

@@ -110,11 +110,7 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _inner_metric(model: Instance) -> Instance | None:
-    if any(
-        name in cls.scope.store
-        for cls in (model.cls.lineage if model.cls else ())
-        for name in ("metrics", "train_step")
-    ):
+    if queries.defines(model.cls, "metrics", "train_step"):
         return None
     inner = [it for it in keras_models.parts_of(model)[1:] if it.cls and it.role == "model"]
     held = (

@@ -168,7 +168,7 @@ _BY_KEYWORD = {keyword: (position, test) for _, position, keyword, test in _CHEC
         "Argument `learning_rate` should be float",
         "Invalid value for argument `reduction`",
         r"(?s)epoch_iterator\.py.*'(float|numpy.float64)' object cannot be interpreted as an integer",
-        *(row.error for row in tables.keras_differences().refused if row.error),
+        lambda error: any(re.search(it.error, error) for it in tables.keras_differences().refused if it.error),
     ],
 )
 def check(facts: Facts) -> Iterator[Finding]:

@@ -91,12 +91,13 @@ def _of_unknown_objects(facts: Facts) -> Iterator[Finding]:
     module, index = facts.root, facts.root.index
     names = tables.keras_arguments().telling & index.words()
     origin = next((it for it in facts.of(SymbolUse) if it.module is module), None) if names else None
+    if not origin or module.on_keras2 or {"hasattr", "AttributeError"} & index.words():
+        return
     known = {read.node for read in facts.of(AttributeRead) if type(read.base) is Instance}
-    for node in index.of(nodes.Attribute) if origin and not module.on_keras2 else ():
-        is_own = (
-            node.name not in names or node.name in index.bound_names or index.assigns_attribute(node.name, module.tree)
-        )
-        if origin and not is_own and node not in known and not {"hasattr", "AttributeError"} & index.words():
+    for node in index.of(nodes.Attribute):
+        if node.name not in names or node in known:
+            continue
+        if node.name not in index.bound_names and not index.assigns_attribute(node.name, module.tree):
             statement = next(it for it in index.around(node) if isinstance(it, nodes.Statement))
             read = AttributeRead(origin.frame, origin.context, statement, None, node, UNKNOWN, node.name, UNKNOWN)
             successor = _by_role("model")[node.name]

@@ -25,6 +25,7 @@ model.compile("sgd", "huber")
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
@@ -43,7 +44,11 @@ from ...shared import differences
 _REGISTERING = frozenset(
     {"get_custom_objects", "custom_object_scope", "CustomObjectScope", "register_keras_serializable"}
 )
-_DROPPED = "|".join(name for names in tables.keras_differences().names.values() for name in names)
+
+
+def _is_refused_in(error: str) -> bool:
+    dropped = "|".join(name for names in tables.keras_differences().names.values() for name in names)
+    return bool(re.search(rf"Could not interpret [\w ]+ identifier: (\w+>|({dropped})\b)", error))
 
 
 @rule(
@@ -52,7 +57,7 @@ _DROPPED = "|".join(name for names in tables.keras_differences().names.values() 
     keras=(3,),
     guard=Guard.API,
     raises=[ValueError],
-    errors=[rf"Could not interpret [\w ]+ identifier: (\w+>|({_DROPPED})\b)"],
+    errors=[_is_refused_in],
     hints=["Could not interpret (loss|activation function) identifier"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
@@ -96,10 +101,10 @@ def _own_names(kind: str) -> frozenset[str]:
 
 
 def _is_registered(call: Call, kind: str, name: str) -> bool:
-    indexes = {call.module.index, call.frame.run.root.index}
-    registering = [it for it in indexes if not _REGISTERING.isdisjoint(it.words())]
     if kind not in ("loss", "activation"):
         return False
+    indexes = {call.module.index, call.frame.run.root.index}
+    registering = [it for it in indexes if not _REGISTERING.isdisjoint(it.words())]
     if name not in _own_names(kind) and name not in tables.keras_differences().names[kind]:
         return bool(registering) or ">" in name
     updates = [(index, it) for index in registering for it in index.calls("update", "custom_object_scope")]

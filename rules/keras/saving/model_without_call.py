@@ -85,7 +85,7 @@ def _is_never_built(facts: Facts, model: Instance) -> bool:
         return False  # it may be of a subclass, or be given inputs and outputs
     if not model.cls or queries.library_of(model) != "keras.Model" or keras_state.OUTPUTS in model.store:
         return False
-    has_call = any(name in cls.scope.store for cls in model.cls.lineage for name in ("call", "build"))
+    has_call = queries.defines(model.cls, "call", "build")
     is_built = queries.assigns(model.cls, "built") or "built" in model.store
     return not has_call and not is_built and not any(it.receiver is model for it in facts.method_calls("build"))
 

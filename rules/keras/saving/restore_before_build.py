@@ -119,7 +119,8 @@ def _of_weights(call: Call, model: Instance, compiled: Compilation | None, built
     # Keras 2 put off only the loading of a TensorFlow checkpoint, and kept an optimizer only there.
     if files := [path for path in _paths.paths(call, 0, "filepath") if path.ends_with(*_paths.H5, ".keras")]:
         timeline = call.frame.run.facts.timeline
-        before, after = timeline[: timeline.index(call)], timeline[timeline.index(call) :]
+        position = timeline.index(call)
+        before, after = timeline[:position], timeline[position:]
         if compiled and compiled.call in before and not set(after).isdisjoint(compiled.trainings) and call.syntax:
             kept = "rate" if files[0].ends_with(".weights.h5", ".keras") else "optimizer"
             added = edits.add_argument(call.module, call.syntax, f'keeping="{kept}"')
@@ -127,7 +128,7 @@ def _of_weights(call: Call, model: Instance, compiled: Compilation | None, built
             caveat = "training goes on at the rate of compile(), as in Keras 2"
             yield difference(call, message, f"keep the {kept}", changes and (*changes, added), caveat)
         return
-    if model.cls and not any(name in it.scope.store for it in model.cls.lineage for name in ("call", "build")):
+    if model.cls and not queries.defines(model.cls, "call", "build"):
         return  # TFM118's
     if _is_unbuilt(model, built):
         fix = Fix("load them once it has its variables", changes, needs=ANY_VALUE) if changes else None

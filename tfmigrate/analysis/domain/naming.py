@@ -63,9 +63,10 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
         return Symbol(path, f"{RESTORED_OPTIMIZERS}.{path[found.end() :]}".rstrip("."))
     if path == f"{SUPPORT}load_model":
         return Symbol(path, "keras.models.load_model")
-    for home in ("layers", "metrics", "callbacks") if (found := _PORT.fullmatch(path)) else ():
-        if found and found[1] in tables.keras_public().names_in(home):
-            return Symbol(path, f"keras.{home}.{found[1]}")
+    if found := _PORT.fullmatch(path):
+        for home in ("layers", "metrics", "callbacks"):
+            if found[1] in tables.keras_public().names_in(home):
+                return Symbol(path, f"keras.{home}.{found[1]}")
     if found := _INTERNAL_OP.fullmatch(path):
         namespace = tables.ops().internal_modules.get(found[1])
         return Symbol(path, _tensorflow_name(f"{namespace}.{found[2]}") if namespace else path)
