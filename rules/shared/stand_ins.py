@@ -75,28 +75,30 @@ def _is_default_of_training(module: Module, call: nodes.Call) -> bool:
 
 
 def for_addons(module: Module, node: nodes.Node, name: str) -> Fix | None:
-    """`name` is relative to `tensorflow_addons`."""
-    successors = tables.keras_successors()
-    last = name.rpartition(".")[2]
-    if port := successors.addon_ports.get(name):
-        return _plain(module, node, "use a port of it", edits.support(port))
-    if name == "layers.GELU" and (made := module.index.call_of(node)) and not made.arguments:
-        text = f"{edits.KERAS}.layers.Activation({edits.support('approximate_gelu')})"
-        return _plain(module, made, "use an Activation", text)
-    equivalent = successors.addons.get(name)
-    if equivalent is None:
-        return None
+    """`name` is relative to `tensorflow_addons`. It may lead through inner modules, and on to an attribute."""
+    addons, (area, *parts) = tables.addons(), name.split(".")
+    ports = addons.ports.get(area, tables.Pairs())
+    for part in reversed(parts):
+        equivalent = addons.equivalents.get(f"{area}.{part}")
+        if equivalent and (fix := _with_equivalent(module, node, equivalent)):
+            return fix
+        if part in ports:
+            return _plain(module, node, "use a port of it", edits.support(ports[part] or part))
+        if type(node) is not nodes.Attribute:
+            break
+        node = node.base
+    return None
+
+
+def _with_equivalent(module: Module, node: nodes.Node, equivalent: tables.AddonEquivalent) -> Fix | None:
     title, path = f"use keras.{equivalent.path}", f"{edits.KERAS}.{equivalent.path}"
     call, preset = module.index.call_of(node), equivalent.arguments
     if call is None:
-        if preset and last != "gelu":
-            return None
-        return _plain(module, node, title, edits.support("approximate_gelu") if preset else path)
+        return None if preset else _plain(module, node, title, path)
     count = sum(argument.keyword is None for argument in call.arguments if not argument.star)
-    if count > equivalent.most_positional or (preset and last == "gelu" and any(it.star for it in call.arguments)):
+    if count > equivalent.most_positional or (preset and any(it.star or it.keyword in preset for it in call.arguments)):
         return None
-    is_given = count > 1 or any(argument.keyword in preset for argument in call.arguments)
-    added = ", ".join(f"{keyword}={value}" for keyword, value in preset.items() if not is_given)
+    added = ", ".join(f"{keyword}={value}" for keyword, value in preset.items() if count < 2)
     return Fix(title, (edits.replace(module, node, path), *[edits.add_argument(module, call, added)] * bool(added)))
 
 

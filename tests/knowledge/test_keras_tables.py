@@ -82,7 +82,7 @@ expect_none([path for path in lost if not fails(operator.attrgetter(path), roots
 
 def test_every_replacement_exists_on_keras_3(script, keras3):
     helpers = [symbols.bundled_helper(name) for name in tables.keras_private().names.bundled]
-    addons = [f"keras.{entry.path}" for entry in tables.keras_successors().addons.values()]
+    addons = [f"keras.{entry.path}" for entry in tables.addons().equivalents.values()]
     paths = sorted({*successors().values(), *filter(None, helpers), *addons})
     assert keras3.run(script("expect_none([path for path in paths if fails(find, path)])", paths=paths)) == ""
 

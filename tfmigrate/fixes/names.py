@@ -52,6 +52,7 @@ class Names:
         self._anchors = Anchors(module, library)
         self._added: dict[tuple[tuple[str, ...], nodes.Node | None], _Added] = {}
         """By the modules that are imported from, or else the one that is imported, and the scope that gets it."""
+        self._freed: set[str] = set()
         self._bindings: dict[nodes.Node, dict[str, list[tuple[nodes.Node, str | None]]]] = {}
 
     def visible(self, paths: tuple[str, ...], offset: int) -> str | None:
@@ -133,8 +134,17 @@ class Names:
             raise SourceError("its import of the support code needs a line of its own: split the statements there")
         return edits.insert_before(module, statement, *lines)
 
+    def free(self, changes: Sequence[Edit]) -> None:
+        """Let new imports take the names whose only imports these edits remove."""
+        index, removals = self.module.index, [it for it in changes if it.text in ("", "pass")]
+        for statement in index.of(nodes.Import):
+            for alias in statement.names:
+                name = statement.bound_name(alias)
+                if any(it.start <= alias.start < it.end for it in removals) and len(index.imported[name]) == 1:
+                    self._freed.update([name] * (index.references(name) is not None))
+
     def unused(self, wanted: str) -> str:
-        return edits.fresh_name(self.module, wanted)
+        return wanted if wanted in self._freed else edits.fresh_name(self.module, wanted)
 
     def import_edits(self) -> list[Edit]:
         """The edits that add the imports. Those for one place are joined in one edit."""

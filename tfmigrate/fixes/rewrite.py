@@ -33,6 +33,7 @@ class Rewrite:
 
     def apply(self, changes: Sequence[Edit]) -> SourceFile:
         module = self._module
+        self._names.free(changes)
         filled = [Edit(edit.path, edit.start, edit.end, self._filled(edit)) for edit in sorted(changes)]
         added = [edit for it in self._cells for edit in inline.renewal(module, it, self._bound[it.maker])]
         cell, before = self._bind(added)

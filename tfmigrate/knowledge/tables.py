@@ -146,26 +146,34 @@ class Bundled(Row):
     helpers: Words
 
 
-class AddonEquivalent(Row):
-    path: str
-    most_positional: int
-    arguments: dict[str, str] = {}
-
-
 class KerasSuccessors(Row):
     modules: dict[str, str]
     equivalents: dict[str, str]
     ports: dict[str, str]
     advice: dict[str, str]
     bundled: Bundled
-    addons: dict[str, AddonEquivalent]
-    addon_ports: dict[str, str]
-    addon_advice: dict[str, str]
 
 
 @cache
 def keras_successors() -> KerasSuccessors:
     return load("keras_successors", KerasSuccessors)
+
+
+class AddonEquivalent(Row):
+    path: str
+    most_positional: int
+    arguments: dict[str, str] = {}
+
+
+class Addons(Row):
+    equivalents: dict[str, AddonEquivalent]
+    ports: dict[str, Pairs]
+    advice: dict[str, str]
+
+
+@cache
+def addons() -> Addons:
+    return load("addons", Addons)
 
 
 class RemovedArguments(Row):

@@ -40,3 +40,23 @@ def softshrink(x: Any, lower: float = -0.5, upper: float = 0.5) -> Any:
 @tf.keras.utils.register_keras_serializable("Addons")
 def tanhshrink(x: Any) -> Any:
     return x - tf.tanh(x)
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def rrelu(
+    x: Any, lower: float = 0.125, upper: float = 1 / 3, training: Any = None, seed: Any = None, rng: Any = None
+) -> Any:
+    x, slope = tf.convert_to_tensor(x), (lower + upper) / 2
+    if training:
+        draw = rng.uniform if rng else lambda *args: tf.random.uniform(*args, seed=seed)
+        slope = draw(tf.shape(x), lower, upper, x.dtype)
+    return tf.where(x >= 0, x, slope * x)
+
+
+@tf.keras.utils.register_keras_serializable("Addons")
+def sparsemax(logits: Any, axis: int = -1) -> Any:
+    """Martins and Astudillo 2016: the nearest point of the simplex."""
+    logits = tf.convert_to_tensor(logits)
+    ordered = tf.sort(logits, axis, "DESCENDING")
+    bounds = (tf.cumsum(ordered, axis) - 1) / tf.cumsum(tf.ones_like(ordered), axis)
+    return tf.maximum(logits - tf.reduce_max(bounds, axis, True), 0)

@@ -33,7 +33,13 @@ class _LegacyOptimizer(tf.keras.optimizers.Optimizer):
         else:
             is_number = isinstance(value, (int, float))
             self._hyper[name] = _new_slot(self, tf.constant(0.0), name, value, ()) if is_number else value
-            self.__dict__[name] = self._hyper[name]
+            self.__dict__[name] = tf_variables(self._hyper[name])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "learning_rate" and name in vars(self).get("_hyper", ()):
+            self._set_hyper(name, value)
+        else:
+            super().__setattr__(name, value)
 
     def _get_hyper(self, name: str, dtype: Any = None) -> Any:
         value = self._learning_rate if name in ("learning_rate", "lr") else self._hyper[name]
@@ -114,7 +120,10 @@ class _LegacyOptimizer(tf.keras.optimizers.Optimizer):
         return {"name": self.name, **{name: value for name, value in clipping.items() if value is not None}}
 
 
-class _LegacyFormula(_LegacyOptimizer):
+_LegacyBase: Any = _LegacyOptimizer if _KERAS_3 else tf.keras.optimizers.legacy.Optimizer
+
+
+class _LegacyFormula(_LegacyBase):
     """An optimizer whose `_update` gives the new values of a variable and of its slots."""
 
     _defaults: Any = {}
@@ -128,16 +137,17 @@ class _LegacyFormula(_LegacyOptimizer):
         settings["learning_rate"] = options.get("lr", settings["learning_rate"])
         super().__init__(settings.pop("name"), **options)
         for name, value in settings.items():
-            if name in ("learning_rate", "momentum", "rho", "beta_1", "beta_2"):
+            if name in ("learning_rate", "momentum", "rho", "beta_1", "beta_2", "weight_decay"):
                 self._set_hyper(name, value)
             else:
-                setattr(self, name, 1e-7 if value is None else value)
+                self.__dict__[name] = 1e-7 if value is None and name == "epsilon" else value
         self._has_momentum = settings.get("momentum", 0) != 0
 
     def _create_slots(self, var_list: Any) -> None:
         for name, start in self._slot_starts.items():
+            first = tf.keras.initializers.Constant(self.initial_accumulator_value if name == "accumulator" else start)
             for var in var_list:
-                self.add_slot(var, name, start if name != "accumulator" else self.initial_accumulator_value)
+                self.add_slot(var, name, first)
 
     def _resource_apply_dense(self, grad: Any, var: Any, apply_state: Any = None) -> Any:
         return self._apply(grad, var, None, apply_state)
@@ -247,7 +257,7 @@ _FTRL = {
 class legacy_optimizers:
     """Stands for keras.optimizers.legacy: its formulas, `decay`, and new variables at any time."""
 
-    Optimizer = _LegacyOptimizer if _KERAS_3 else tf.keras.optimizers.legacy.Optimizer
+    Optimizer = _LegacyBase
     Ftrl = _legacy("Ftrl", _ftrl_update, "accumulator linear", True, **_FTRL)
     SGD = _legacy("SGD", _sgd_update, "momentum", True, learning_rate=0.01, momentum=0.0, nesterov=False)
     Adam = _legacy("Adam", _adam_update, "m v vhat", False, **_BETAS, amsgrad=False)

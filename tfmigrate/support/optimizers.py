@@ -145,8 +145,9 @@ def _new_slot(optimizer: Any, variable: Any, name: Any, start: Any, shape: Any) 
             return tf.keras.initializers.get(start)(shape, dtype=dtype)
         return tf.broadcast_to(tf.cast(0 if start is None else start, dtype), shape)
 
+    name = f"{name or 'slot'}_{len(optimizer._variables)}".replace("/", "_")  # an .h5 file takes no name twice
     with tf.init_scope():
-        return optimizer.add_variable(tuple(shape), initializer, variable.dtype, name=name and name.replace("/", "_"))
+        return optimizer.add_variable(tuple(shape), initializer, variable.dtype, name=name)
 
 
 def _plain_value(value: Any) -> Any:

@@ -1,8 +1,9 @@
 """TensorFlow Addons is imported, which fails with Keras 3.
 
-Addons is discontinued. The fix replaces its activations and its group, instance and spectral normalization by Keras's,
-with Addons's defaults, and removes the import once the file needs nothing else from it. Each other use gets a warning
-that names what comes closest.
+Addons is discontinued, and most of Keras's classes of the same names give other numbers: its `AdamW`, for one,
+multiplies the decay by the learning rate. So the fix takes Keras's own only where the numbers agree, and otherwise a
+[port](wrapper.md#tensorflow-addons) with the arguments of Addons. It removes the import once the file needs nothing
+else from it. For the rest, such as `seq2seq`, the finding says what to do by hand.
 
 ## Example
 
@@ -11,6 +12,7 @@ import tensorflow_addons as tfa
 from tensorflow import keras
 
 norm = tfa.layers.InstanceNormalization(epsilon=1e-5)
+optimizer = tfa.optimizers.AdamW(weight_decay=1e-4)
 ```
 
 ## Fixed
@@ -18,7 +20,10 @@ norm = tfa.layers.InstanceNormalization(epsilon=1e-5)
 ```python
 from tensorflow import keras
 
+from op_layers import AdamW
+
 norm = keras.layers.GroupNormalization(epsilon=1e-5, groups=-1)
+optimizer = AdamW(weight_decay=1e-4)
 ```
 """
 
@@ -66,5 +71,5 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _advice(name: str) -> str:
-    known = tables.keras_successors().addon_advice
+    known = tables.addons().advice
     return next((text for key, text in known.items() if name.startswith(key)), "copy it into your project and port it")

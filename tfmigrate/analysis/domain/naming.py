@@ -61,6 +61,9 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
         return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
     if found := _RESTORED.match(path):
         return Symbol(path, f"{RESTORED_OPTIMIZERS}.{path[found.end() :]}".rstrip("."))
+    if path.startswith(SUPPORT) and (piece := path[len(SUPPORT) :]) in tables.addons().ports["optimizers"]:
+        if piece[0].isupper() and not piece.endswith(("Rate", "Extension")):
+            return Symbol(path, f"{RESTORED_OPTIMIZERS}.{piece}")
     if path == f"{SUPPORT}load_model":
         return Symbol(path, "keras.models.load_model")
     if found := _PORT.fullmatch(path):
