@@ -28,9 +28,20 @@ class TensorFlow:
         self._server.communicate()
 
 
+class FreshTensorFlow:
+    """Starts the interpreter anew for each script, which may then choose its Keras."""
+
+    def __init__(self, python):
+        self._python = python
+
+    def run(self, script):
+        done = subprocess.run([self._python, "-B", script], cwd=script.parent, capture_output=True, text=True)
+        return done.stderr if done.returncode else ""
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"keras3", "oldest_keras3", "each_keras3", "keras2_python"} & set(
+        if {"keras3", "oldest_keras3", "each_keras3", "keras2_python", "tf_keras"} & set(
             item.fixturenames
         ) or item.path.parent.name in ("cli", "runtime"):
             item.add_marker(pytest.mark.slow)
@@ -63,6 +74,14 @@ def oldest_keras3():
         pytest.skip("set TFMIGRATE_OLDEST_PYTHON to an interpreter with TensorFlow 2.16.2 and Keras 3.3.3")
     with TensorFlow(python) as tensorflow:
         yield tensorflow
+
+
+@pytest.fixture(scope="session")
+def tf_keras():
+    python = os.environ.get("TFMIGRATE_TF_KERAS_PYTHON")
+    if not python:
+        pytest.skip("set TFMIGRATE_TF_KERAS_PYTHON to an interpreter with tf_keras and its libraries, as .ci/run does")
+    return FreshTensorFlow(python)
 
 
 @pytest.fixture(params=["keras3", "oldest_keras3"])

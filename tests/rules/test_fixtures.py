@@ -30,6 +30,15 @@ def stage(fixture, folder):
     return folder / "main.py"
 
 
+@pytest.fixture
+def keras3(request, fixture, keras3):
+    return request.getfixturevalue("tf_keras") if is_for_tf_keras(fixture) else keras3
+
+
+def is_for_tf_keras(fixture):
+    return "# keras: tf_keras" in (fixture / "main.py" if fixture.is_dir() else fixture).read_text(encoding="utf-8")
+
+
 def marks(folder):
     """Each marker's kind, file, and the lines of its statement; of a compound statement, its header."""
     for path in folder.rglob("*.py"):
@@ -97,7 +106,7 @@ def test_broken_fixture_fails_before_and_runs_after(fixture, tmp_path, keras3):
 def test_fixed_fixture_runs_on_keras_2(fixture, tmp_path, keras2):
     main = stage(fixture, tmp_path / "code")
     kinds = {kind for kind, _, _ in marks(main.parent)}
-    if "breaks: manual" in kinds or "# keras: 3" in main.read_text(encoding="utf-8"):
+    if "breaks: manual" in kinds or "# keras: 3" in main.read_text(encoding="utf-8") or is_for_tf_keras(fixture):
         pytest.skip("no fix is owed on Keras 2")
     fix(main.parent, kinds)
     assert keras2.run(main) == ""
@@ -138,5 +147,5 @@ def test_documented_example_is_reported_and_fixed_as_shown(rule, tmp_path):
 
 def example_files(block):
     """An example of several files starts each with its name in a comment."""
-    first, *named = re.split(r"\n?^# (\w+\.py)\n", block, flags=re.MULTILINE)
+    first, *named = re.split(r"\n?^# (\w+\.(?:py|toml))\n", block, flags=re.MULTILINE)
     return dict(zip(named[::2], named[1::2], strict=True)) or {"example.py": first}

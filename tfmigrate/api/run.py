@@ -161,6 +161,7 @@ class Run:
             contents=self._contents,
             keras_release=settings.keras_version or keras_version.pinned(targets),
             keras_ops=settings.keras_ops,
+            to_tf_keras=settings.to_tf_keras,
             unsafe_fixes=settings.unsafe_fixes,
             assume_keras_tensors=frozenset(
                 path for glob in settings.assume_keras_tensors for path in (*targets, *context) if glob.covers(path)

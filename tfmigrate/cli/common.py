@@ -26,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ignore", action="extend", type=_listed, metavar="RULES", help="codes, prefixes or names to leave out")
     add("--per-file-ignores", action="extend", type=_listed, metavar="GLOB:RULE", help="leave a rule out in some files")
     add("--keras-version", metavar="VERSION", help="3, a release such as 3.10, or 2 for graph and data rules alone [3]")
+    add(
+        "--target", choices=("keras3", "tf-keras"), help="migrate to Keras 3, or stay on Keras 2 with tf_keras [keras3]"
+    )
     add("--assume-keras-tensors", action="append", metavar="GLOB", help="take unknown values there for KerasTensors")
     add("--trace", metavar="FILE", help="treat the calls recorded by `tfmigrate trace` as proven")
     add("--baseline", metavar="FILE", help=f"leave out the findings recorded there [{DEFAULT_BASELINE}]")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -16,7 +16,7 @@ from tfmigrate.base.text import relative
 from tfmigrate.config import keras_version
 from tfmigrate.config.globs import Glob, globs
 from tfmigrate.config.selection import code_prefixes, is_selected
-from tfmigrate.knowledge.releases import NEWEST, Version
+from tfmigrate.knowledge.releases import KERAS_2, NEWEST, Version
 from tfmigrate.lint.results import Diagnostic, Severity
 
 DEFAULT_BASELINE = "tfmigrate-baseline.json"
@@ -37,6 +37,7 @@ class Table(msgspec.Struct, frozen=True, kw_only=True, rename="kebab"):
     respect_gitignore: bool | None = None
     keras_version: int | str | None = None
     keras_ops: bool | None = None
+    target: Literal["keras3", "tf-keras"] | None = None
     assume_keras_tensors: Sequence[str] | None = None
     unsafe_fixes: bool | None = None
     fail_on: Severity | None = None
@@ -68,6 +69,7 @@ class Settings:
     keras_version: Version | None
     """None leaves it to the project's pin."""
     keras_ops: bool
+    to_tf_keras: bool
     assume_keras_tensors: tuple[Glob, ...]
     unsafe_fixes: bool
     fail_on: Severity
@@ -167,6 +169,7 @@ def _combine(table: Table, file: Path, options: Options) -> Settings:
         version = keras_version.named(
             table.keras_version, f"{relative(file)}: the value at `tool.tfmigrate.keras-version`"
         )
+    to_tf_keras = (options.target or table.target) == "tf-keras"
     settings = Settings(
         select=select,
         ignore=ignore + code_prefixes(options.ignore, "--ignore"),
@@ -178,7 +181,8 @@ def _combine(table: Table, file: Path, options: Options) -> Settings:
         ),
         force_exclude=_first_set(options.force_exclude, table.force_exclude, default=False),
         respect_gitignore=_first_set(options.respect_gitignore, table.respect_gitignore, default=True),
-        keras_version=version,
+        keras_version=KERAS_2 if to_tf_keras else version,
+        to_tf_keras=to_tf_keras,
         keras_ops=_first_set(options.keras_ops, table.keras_ops, default=False),
         assume_keras_tensors=patterns(options.assume_keras_tensors, table.assume_keras_tensors),
         unsafe_fixes=_first_set(options.unsafe_fixes, table.unsafe_fixes, default=False),
@@ -187,8 +191,9 @@ def _combine(table: Table, file: Path, options: Options) -> Settings:
         requires_baseline=bool(options.baseline or table.baseline),
         cache_dir=None if options.no_cache else cache_dir,
     )
-    if settings.keras_ops and version and version[0] == 2:
-        raise UsageError("keras-ops needs Keras 3, but keras-version is 2")
+    if settings.keras_ops and settings.keras_version and settings.keras_version[0] == 2:
+        reason = "target is tf-keras" if to_tf_keras else "keras-version is 2"
+        raise UsageError(f"keras-ops needs Keras 3, but {reason}")
     return settings
 
 

@@ -32,7 +32,7 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
     for (path, span, code), findings in sorted(by_place.items()):
         best = _best(findings)
         related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
-        merged.append(_completed(best, related, targets))
+        merged.append(_completed(best, related, targets) if path in targets else best)
     blocked = {(finding.code, finding.link) for finding in merged if finding.link and not finding.fix}
     return [
         without_fix(finding, "an edit that belongs with it cannot be made")

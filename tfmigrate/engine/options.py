@@ -23,6 +23,7 @@ class Request(Struct, frozen=True):
     """Stand-ins for what is on disk, such as standard input."""
     keras_release: Version = NEWEST
     keras_ops: bool = False
+    to_tf_keras: bool = False
     unsafe_fixes: bool = False
     assume_keras_tensors: frozenset[Path] = frozenset()
     traced: Mapping[Path, Sequence[TracedCall]] = {}

@@ -18,6 +18,7 @@ from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.engine import merging, workers
 from tfmigrate.engine.cache import Cache
 from tfmigrate.engine.diagnostics import Report, diagnose
+from tfmigrate.engine.moving import Moves
 from tfmigrate.engine.native import KERAS3_ONLY, native_files
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.records import Index, Survey, Unit, digest
@@ -124,7 +125,9 @@ class Project:
             self._analyse(relevant)
         if self._is_index_stale and not self._edited:
             self._save_index()
-        return diagnose(self._judged(dict(self._units)), self.sources, self.request.keep)
+        findings = self._judged(dict(self._units))
+        moves = Moves(self.library, self.targets, self._native or ())
+        return moves.without_needless(diagnose(moves.completed(findings), self.sources, self.request.keep))
 
     def _judged(self, units: Mapping[str, Unit]) -> list[Finding]:
         layout, surveys = self.library.layout, self._index.surveys
@@ -192,8 +195,9 @@ class Project:
             settings = (path in on_keras2, path in assumed, traced)
             stamp = digest(surveys[path].digest + repr(settings).encode()) if any(settings) else surveys[path].digest
             entries[path] = Entry(source.code, surveys[path].digest, stamp, *settings)
-        context = digest(ascii((sorted(entries), request.keras_release, request.keras_ops)).encode())
-        return Library(layout, entries, self._trees, self._cache, request.keras_release, request.keras_ops, context)
+        target = request.keras_release, request.keras_ops, request.to_tf_keras
+        context = digest(ascii((sorted(entries), target)).encode())
+        return Library(layout, entries, self._trees, self._cache, *target, context)
 
     def _analyse(self, roots: set[str]) -> None:
         self._parse(roots)

@@ -77,7 +77,9 @@ class _Fixer:
 
     def round(self, reports: Sequence[Report]) -> bool:
         """Apply all fixes that fit together, and return whether there were any."""
-        while groups := self.choose(reports):
+        # A move to tf_keras comes first, since it changes what the other fixes have to do.
+        moves = [it for it in reports if it.finding.fix and it.finding.fix.move]
+        while groups := self.choose(moves) or self.choose(reports):
             fixes = [report.finding.fix for group in groups for report in group if report.finding.fix]
             by_path: defaultdict[str, set[Edit]] = defaultdict(set)
             for edit in (edit for fix in fixes for edit in fix.edits):

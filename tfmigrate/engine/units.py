@@ -20,6 +20,7 @@ from tfmigrate.engine.native import keras3_use
 from tfmigrate.engine.reach import reach_of
 from tfmigrate.engine.records import Unit, short_key
 from tfmigrate.fixes.bundle import bundle, has_piece
+from tfmigrate.fixes.tf_keras import is_on_tf_keras
 from tfmigrate.knowledge.releases import Version
 from tfmigrate.lint.findings import Companion, Finding, Step, steps
 from tfmigrate.lint.guards import Guard
@@ -64,6 +65,7 @@ class Library(Struct):
     cache: Cache
     keras_release: Version
     keras_ops: bool
+    to_tf_keras: bool
     context: bytes
     """A digest of what every analysis depends on: the settings and the list of files."""
     known_keys: Mapping[str, Keys] = {}
@@ -124,8 +126,9 @@ class Library(Struct):
         found: list[Finding | Companion] = []
         crashes = []
         facts = {guard: run.facts if guard is Guard.NONE else run.facts.without(guard.covers) for guard in Guard}
+        on_tf_keras = self.to_tf_keras or is_on_tf_keras(run.root)
         for rule in all_rules().values():
-            if self.keras_release[0] in rule.keras and self.keras_release >= rule.since:
+            if rule.holds_for(self.keras_release, on_tf_keras) and (rule.keras or self.to_tf_keras):
                 try:
                     found += [replace(it, code=rule.code) for it in rule.check(facts[rule.guard]) if _counts(it, rule)]
                 except Exception as error:

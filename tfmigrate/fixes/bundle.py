@@ -76,21 +76,28 @@ def is_saved(piece: str) -> bool:
     return has_piece(piece) and "register_keras_serializable" in bundle([piece])
 
 
-def bundle(pieces: Iterable[str], for_cell: bool = False) -> str:
+def keras_of(code: str) -> str:
+    """The package that support code builds on: "tf_keras", "keras", or "" if it needs neither."""
+    return "tf_keras" if "import tf_keras" in code else "keras" if re.search(r"\bkeras\.", code) else ""
+
+
+def bundle(pieces: Iterable[str], for_cell: bool = False, on_tf_keras: bool = False) -> str:
     """A module with these public names, and all that they need."""
     support, used, pending = _support(), set(), list(pieces)
     while pending:
         if (name := pending.pop()) not in used:
             used.add(name)
             pending += support.definitions[name].uses if name in support.definitions else ()
-    body = _import_block([origin for name, origin in support.imports.items() if name in used])
-    after_block = True
+    imports = {name: origin for name, origin in support.imports.items() if name in used}
+    body, after_block = "", True
     for name, definition in support.definitions.items():
         if name in used:
             is_block = bool(re.search(r"^(def|class) ", definition.text, re.MULTILINE))
             body += "\n" * (3 if is_block or after_block else 1) + definition.text
             after_block = is_block
-    body = f"{'' if for_cell else _FILE_PRAGMAS}\n{body}\n"
+    if on_tf_keras and keras_of(body):
+        imports["keras"], body = ("", "tf_keras as keras"), body.replace("tf.keras", "keras")
+    body = f"{'' if for_cell else _FILE_PRAGMAS}\n{_import_block(list(imports.values()))}{body}\n"
     return _HEADER.format(version=__version__, seal=_seal(_HEADER.format(version=__version__, seal="") + body)) + body
 
 
@@ -124,11 +131,11 @@ class Copy(Struct, frozen=True):
     def serves(self, piece: str) -> bool:
         return self.is_renewable or piece in self.pieces
 
-    def renewed(self, added: Iterable[str] = ()) -> str:
+    def renewed(self, added: Iterable[str] = (), on_tf_keras: bool = False) -> str:
         """A new release alone does not change the code."""
         if not self.is_renewable:
             return self.code
-        fresh = bundle(self.pieces.union(added), self.is_in_cell)
+        fresh = bundle(self.pieces.union(added), self.is_in_cell, on_tf_keras or keras_of(self.code) == "tf_keras")
         return self.code if _seal(_STAMP.sub("", fresh)) == _seal(_STAMP.sub("", self.code)) else fresh
 
 

@@ -50,6 +50,16 @@ class Generality(IntEnum):
     WIDEST = 3
 
 
+class Move(IntEnum):
+    """How a fix takes a program to tf_keras. The engine finds the files, and makes the edits."""
+
+    NONE = 0
+    IF_PROGRAM = 1
+    """By imports, unless the file is in a package: no program is known to run the line."""
+    IMPORTS = 2
+    VARIABLE = 3
+
+
 class Need(Struct, frozen=True, array_like=True):
     """What must hold wherever a fix's place is reached. A run that shows the same fault meets any need."""
 
@@ -98,3 +108,4 @@ class Fix(Struct, frozen=True, array_like=True):
     """A fix that needs less, for where the needs of this one are not met."""
     adds_up: bool = False
     """It suits the line's other runs too, and what they need besides can be added in a later round."""
+    move: Move = Move.NONE

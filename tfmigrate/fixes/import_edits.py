@@ -58,7 +58,7 @@ def _spelling(statement: nodes.Import, alias: nodes.Alias, target: str) -> tuple
     """The module to import from, if any, and the text of the alias."""
     if alias.name == "*":
         return target, "*"
-    if statement.module is None and not alias.asname:
+    if statement.module is None and not alias.asname and target.startswith(statement.bound_name(alias)):
         return None, target
     origin, _, last = target.rpartition(".")
     if statement.module is None or not origin:

@@ -16,7 +16,7 @@ from msgspec import Struct
 from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.fixes import edits
-from tfmigrate.fixes.bundle import Copy, bundle, copy_in
+from tfmigrate.fixes.bundle import Copy, copy_in
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.syntax import nodes
 
@@ -44,8 +44,8 @@ def cells_of(module: Module) -> Iterator[Cell]:
             )
 
 
-def definition(maker: str, names: Mapping[str, str], code: str | None = None) -> str:
-    body = textwrap.indent((code or bundle(names, for_cell=True)).rstrip(), "    ")
+def definition(maker: str, names: Mapping[str, str], code: str) -> str:
+    body = textwrap.indent(code.rstrip(), "    ")
     return f"def {maker}():\n{body}\n\n    return {', '.join(names)}"
 
 
@@ -53,8 +53,8 @@ def binding(maker: str, names: Mapping[str, str]) -> str:
     return f"{', '.join(names.values())} = {maker}()"
 
 
-def renewal(module: Module, cell: Cell, added: Mapping[str, str]) -> list[Edit]:
-    code, names = cell.copy.renewed(added), {**cell.names, **added}
+def renewal(module: Module, cell: Cell, added: Mapping[str, str], on_tf_keras: bool) -> list[Edit]:
+    code, names = cell.copy.renewed(added, on_tf_keras), {**cell.names, **added}
     if code == cell.copy.code and not added:
         return []
     return [

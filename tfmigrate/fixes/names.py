@@ -195,6 +195,8 @@ class Names:
             first = (standard or imports)[0]
             return edits.insert(module, first.start, statement + ("\n" if standard else "\n\n"))
         framework = [it for it in imports if FRAMEWORK.match(self._root(it))]
+        if root == "tf_keras" and (plain := [it for it in framework if it.module is None]):
+            return edits.insert_after(module, plain[-1], statement)
         if framework and statement.startswith("import "):
             return edits.insert_before(module, framework[0], statement)
         # Imports from the same package show where it can be imported, even after changes to `sys.path`.

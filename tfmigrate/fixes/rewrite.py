@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
+from tfmigrate.analysis.domain.naming import SUPPORT_MAKER, is_support_module
 from tfmigrate.analysis.domain.state import Library, Module
-from tfmigrate.fixes import edits, inline
+from tfmigrate.fixes import edits, inline, tf_keras
+from tfmigrate.fixes.bundle import bundle
 from tfmigrate.fixes.copies import Copies
 from tfmigrate.fixes.fix import Edit
 from tfmigrate.fixes.homes import Home, Homes
@@ -23,6 +24,7 @@ class Rewrite:
     def __init__(self, source: SourceFile, module: Module, library: Library, homes: Homes, copies: Copies) -> None:
         self._source, self._module, self._homes, self._copies = source, module, homes, copies
         self._names = Names(module, library)
+        self._on_tf_keras = library.to_tf_keras or tf_keras.is_on_tf_keras(module)
         self._cells = list(inline.cells_of(module))
         self._bound: defaultdict[str, dict[str, str]] = defaultdict(dict)
         """The pieces that each function of inline support code is to give as well; that of a new one too."""
@@ -34,14 +36,28 @@ class Rewrite:
     def apply(self, changes: Sequence[Edit]) -> SourceFile:
         module = self._module
         self._names.free(changes)
+        if any(word in edit.text for edit in changes for word in ("tf_keras", tf_keras.VARIABLE)):
+            self._take_support_along()
         filled = [Edit(edit.path, edit.start, edit.end, self._filled(edit)) for edit in sorted(changes)]
-        added = [edit for it in self._cells for edit in inline.renewal(module, it, self._bound[it.maker])]
+        added = [
+            edit for it in self._cells for edit in inline.renewal(module, it, self._bound[it.maker], self._on_tf_keras)
+        ]
         cell, before = self._bind(added)
         # The sort is stable, so at one offset an import stays ahead of the code that uses it.
         ordered = sorted([*self._names.import_edits(), *added, *filled], key=lambda edit: (edit.start, edit.end))
         result = self._source.edited([(edit.start, edit.end, edit.text) for edit in _outside_removals(ordered)])
         shift = sum(len(edit.text) - (edit.end - edit.start) for edit in ordered if edit.start < before)
         return result.with_cell(cell, before + shift) if cell else result
+
+    def _take_support_along(self) -> None:
+        """The file moves to tf_keras, and so does the support code that it has."""
+        self._on_tf_keras = True
+        for statement in self._module.index.of(nodes.Import):
+            if statement.module and is_support_module(statement.module) and self._home:
+                path = Path(self._home.folder, f"{statement.module.rpartition('.')[2]}.py")
+                if path.is_file():
+                    self._copies.move_to_tf_keras(path)
+                    self.imported.setdefault(path, set())
 
     def _bind(self, added: list[Edit]) -> tuple[str, int]:
         """Add the lines that bind inline pieces. Returns a notebook's new cell, and an offset in the one after it."""
@@ -51,7 +67,8 @@ class Rewrite:
             anchor, names = self._names.anchor(offset), {**given.get(maker, {}), **self._bound[maker]}
             binding = inline.binding(maker, names)
             if maker not in given:
-                given[maker], definition = {}, inline.definition(maker, names)
+                code = bundle(names, for_cell=True, on_tf_keras=self._on_tf_keras)
+                given[maker], definition = {}, inline.definition(maker, names, code)
                 is_on_top = self._names.scope_at(anchor.statement.start) is module.tree
                 before = offset if is_on_top else min(offset, anchor.statement.start)
                 if not self._source.is_notebook:
@@ -70,7 +87,7 @@ class Rewrite:
         return cell, before
 
     def _from_module(self, home: Home, piece: str, offset: int) -> str:
-        path = self._copies.path_for(home.folder, piece)
+        path = self._copies.path_for(home.folder, piece, self._on_tf_keras)
         self.imported[path].add(piece)
         return self._names.take(home, path.stem, piece, offset)
 
@@ -98,6 +115,10 @@ class Rewrite:
         if kind == "support":
             return self._from_module(self._home, name, offset) if self._home else self._from_inline(name, offset)
         if name == "keras":
+            if self._on_tf_keras and not self._module.on_keras2:
+                return self._names.visible(("tensorflow.keras", "keras"), offset) or self._names.require(
+                    "tf_keras", offset
+                )
             own = self._names.visible(("tensorflow.keras", "keras"), offset)
             if own or self._module.index.imports("tensorflow"):
                 return own or self._names.require("tensorflow.keras", offset)

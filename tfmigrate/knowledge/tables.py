@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -174,6 +174,21 @@ class Addons(Row):
 @cache
 def addons() -> Addons:
     return load("addons", Addons)
+
+
+class LegacyLibrary(Row):
+    title: str
+    objects: dict[str, Literal["layer", "model", "optimizer", "callback"]] = {}
+    takes: str = ""
+    needs_variable: bool = False
+    sets_variable: bool = False
+    requires: str = ""
+    otherwise: str = ""
+
+
+@cache
+def legacy_libraries() -> dict[str, LegacyLibrary]:
+    return load("legacy_libraries", dict[str, LegacyLibrary])
 
 
 class RemovedArguments(Row):

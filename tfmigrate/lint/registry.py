@@ -40,6 +40,8 @@ class Rule(Struct, frozen=True):
     """The exceptions that the fault may raise, and their base classes."""
     restores_keras2: bool
     """Nothing need fail: its fix only brings back what Keras 2 did, so code written for Keras 3 is exempt."""
+    on_tf_keras: bool
+    """It holds for code on tf_keras too. With no version in `keras`, only where that is the target."""
 
     @property
     def summary(self) -> str:
@@ -48,6 +50,11 @@ class Rule(Struct, frozen=True):
     @property
     def is_keras3_only(self) -> bool:
         return 2 not in self.keras
+
+    def holds_for(self, release: tuple[int, ...], on_tf_keras: bool) -> bool:
+        if on_tf_keras:
+            return self.on_tf_keras or 2 in self.keras
+        return release[0] in self.keras and release >= self.since
 
 
 class OperatorNotAllowedInGraphError(TypeError):
@@ -70,6 +77,7 @@ def rule(
     guard: Guard = Guard.NONE,
     raises: Sequence[type[Exception]] = (),
     restores_keras2: bool = False,
+    on_tf_keras: bool = False,
     errors: Sequence[Sign] = (),
     hints: Sequence[Sign] = (),
 ) -> Callable[[Check], Check]:
@@ -80,9 +88,8 @@ def rule(
             raise ValueError(f"{code} {name} repeats {taken.code} {taken.name} of {taken.check.__module__}")
         documentation = (sys.modules[check.__module__].__doc__ or "").strip()
         raised = frozenset(base.__name__ for error in raises for base in error.__mro__)
-        _registered[code] = Rule(
-            code, name, documentation, tuple(errors), tuple(hints), check, keras, since, guard, raised, restores_keras2
-        )
+        conditions = keras, since, guard, raised, restores_keras2, on_tf_keras
+        _registered[code] = Rule(code, name, documentation, tuple(errors), tuple(hints), check, *conditions)
         return check
 
     return register

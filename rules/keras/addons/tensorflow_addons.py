@@ -45,13 +45,14 @@ from ...shared import relocation
     "TFM112",
     "tensorflow-addons",
     keras=(3,),
+    on_tf_keras=True,
     guard=Guard.API,
     raises=[ModuleNotFoundError],
     errors=["No module named 'tensorflow_addons'", r"(?s)tensorflow_addons.*No module named 'keras\.src\.engine'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for use in facts.of(SymbolUse):
-        if not use.symbol.name.startswith("tfa") or use.module.on_keras2:
+        if not use.symbol.name.startswith("tfa"):
             continue
         name = use.symbol.name.partition(".")[2]
         if type(use.node) is nodes.Alias:

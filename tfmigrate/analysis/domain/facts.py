@@ -115,7 +115,7 @@ class Call(Fact):
 
 
 class SymbolUse(Fact):
-    """A symbol of Keras, Addons or NumPy that is named: by a whole dotted expression, or by an import's alias."""
+    """A watched library's symbol that is named: by a whole dotted expression, or by an import's alias."""
 
     symbol: Symbol
 
@@ -264,6 +264,10 @@ class Facts:
         """Dataset steps whose function indexes or measures a batch of scalars, which one element would not allow."""
         self.draws: list[Call] = []
         """Python's and NumPy's random draws that a trace freezes."""
+        self.top: Frame | None = None
+        """That of the root's body."""
+        self.has_keras2 = False
+        """Whether something that only Keras 2 has, or works with, was named while the target is Keras 3."""
         self._by_type: defaultdict[type[Fact], list[Fact]] = defaultdict(list)
         self._calls: defaultdict[str, list[Call]] = defaultdict(list)
         self._methods: defaultdict[str, list[Call]] = defaultdict(list)

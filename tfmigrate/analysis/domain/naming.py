@@ -60,23 +60,37 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
     if found := _KERAS_SHORTCUT.match(path):
         return Symbol(path, _keras_name(path[found.end() :]), keras_is_2 or tf_keras_is_2)
     if found := _RESTORED.match(path):
-        return Symbol(path, f"{RESTORED_OPTIMIZERS}.{path[found.end() :]}".rstrip("."))
+        return Symbol(path, f"{RESTORED_OPTIMIZERS}.{path[found.end() :]}".rstrip("."), keras_is_2)
     if path.startswith(SUPPORT) and (piece := path[len(SUPPORT) :]) in tables.addons().ports["optimizers"]:
         if piece[0].isupper() and not piece.endswith(("Rate", "Extension")):
-            return Symbol(path, f"{RESTORED_OPTIMIZERS}.{piece}")
+            return Symbol(path, f"{RESTORED_OPTIMIZERS}.{piece}", keras_is_2)
     if path == f"{SUPPORT}load_model":
-        return Symbol(path, "keras.models.load_model")
+        return Symbol(path, "keras.models.load_model", keras_is_2)
     if found := _PORT.fullmatch(path):
         for home in ("layers", "metrics", "callbacks"):
             if found[1] in tables.keras_public().names_in(home):
-                return Symbol(path, f"keras.{home}.{found[1]}")
+                return Symbol(path, f"keras.{home}.{found[1]}", keras_is_2)
     if found := _INTERNAL_OP.fullmatch(path):
         namespace = tables.ops().internal_modules.get(found[1])
         return Symbol(path, _tensorflow_name(f"{namespace}.{found[2]}") if namespace else path)
     if found := _TENSORFLOW.match(path):
         return Symbol(path, _tensorflow_name("tf" + path[found.end() :]))
     root, dot, rest = path.partition(".")
-    return Symbol(path, _ROOTS.get(root, root) + dot + rest)
+    return Symbol(path, _ROOTS.get(root, root) + dot + rest, legacy_library_of(path) is not None)
+
+
+def _legacy_role(path: str) -> Role | None:
+    root, _, rest = path.partition(".")
+    library = tables.legacy_libraries().get(root)
+    return next((role for it, role in library.objects.items() if re.fullmatch(it, rest)), None) if library else None
+
+
+@cache
+def legacy_library_of(path: str) -> str | None:
+    """The library whose symbol this is, if the symbol makes or takes objects of Keras 2 only."""
+    root, _, rest = path.partition(".")
+    library = tables.legacy_libraries().get(root)
+    return root if library and (_legacy_role(path) or (library.takes and re.fullmatch(library.takes, rest))) else None
 
 
 def _tensorflow_name(name: str) -> str:
@@ -107,6 +121,8 @@ def names_keras_ops(paths: Iterable[str]) -> bool:
 def role_of(name: str) -> Role:
     """What the instances of an outside class are."""
     *namespaces, last = name.split(".")
+    if role := _legacy_role(name):
+        return role
     if not last[:1].isupper():
         return "other"
     if name in ("keras.Model", "keras.Sequential") or name.startswith("keras.applications."):
@@ -115,7 +131,7 @@ def role_of(name: str) -> Role:
         return "optimizer"
     if name == "tf.Module":
         return "module"
-    if name in ("keras.Layer", "tensorflow_hub.KerasLayer") or ("layers" in namespaces and last != "InputSpec"):
+    if name == "keras.Layer" or ("layers" in namespaces and last != "InputSpec"):
         return "layer" if name.startswith(("keras", "tf", "tensorflow")) else "other"
     if name.startswith(("keras.", "tfa.")) and "schedules" not in namespaces and last != "Reduction":
         roles: tuple[Role, ...] = ("optimizer", "metric", "loss", "callback")

@@ -84,6 +84,13 @@ def _is_old_module(name: str) -> bool:
     )
 
 
+def is_private(name: str) -> bool:
+    """Whether a name leads through a module that Keras 2.15 has only under `keras.src`, or not at all."""
+    parts, public = name.split("."), tables.keras_public()
+    beginnings = (".".join(parts[:count]) for count in range(1, len(parts) + 1))
+    return any(_is_old_module(it) and not public.names_in(it) and it not in public.changes.removed for it in beginnings)
+
+
 def _successor(root: str, name: str) -> str | None:
     """Find a name by leaving out the private modules on its path: `layers.core.dense.Dense` is `layers.Dense`."""
     if found := _public(root, name):

@@ -18,7 +18,7 @@ from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
 _BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
-WATCHED = ("keras", "tfa", "np.")
+WATCHED = ("keras", "tfa", "np.", *(name for name, it in tables.legacy_libraries().items() if it.needs_variable))
 """The libraries whose symbols have moved."""
 _LONGEST_REEXPORT = 50
 
@@ -41,7 +41,9 @@ def _execute_at_top(run: Run, module: Module, scope: Scope, body: Sequence[nodes
     """An import happens once, whichever function or branch the analysis is in when it first needs the module."""
     entry, began, run.branch_began = run.entry, run.branch_began, 0
     run.enter(None)
-    statements.execute(Frame(run, module, scope, EAGER, module.tree, hops=2 * (module is not run.root)), body)
+    frame = Frame(run, module, scope, EAGER, module.tree, hops=2 * (module is not run.root))
+    run.facts.top = run.facts.top or frame
+    statements.execute(frame, body)
     run.enter(entry)
     run.branch_began = began
 
@@ -106,7 +108,9 @@ def execute_import(frame: Frame, node: nodes.Import) -> None:
 def support(frame: Frame, piece: str) -> Value | None:
     """A project's copy need not be written yet, or be up to date, so tfmigrate's own code is read in its place."""
     location = frame.run.library.locate_support(piece)
-    return frame.run.models.support_piece(piece) or (Lazy(ModuleRef(location), piece) if location else None)
+    return frame.run.models.support_piece(piece, _is_on_tf_keras(frame.module)) or (
+        Lazy(ModuleRef(location), piece) if location else None
+    )
 
 
 def note_use(frame: Frame, node: nodes.Node, used: Symbol) -> None:
@@ -121,7 +125,19 @@ def module_named(frame: Frame, dotted: str) -> Value:
 
 
 def outside(frame: Frame, path: str) -> Symbol:
-    return symbol(path, frame.run.library.keras_release[0] == 2, frame.module.on_keras2)
+    is_all_old = frame.run.library.keras_release[0] == 2 or (
+        frame.module.is_support and _is_on_tf_keras(frame.run.root)
+    )
+    found = symbol(path, is_all_old, frame.module.on_keras2)
+    if not is_all_old and (
+        found.is_keras2 or frame.module.on_keras2 or path.partition(".")[0] in tables.legacy_libraries()
+    ):
+        frame.run.facts.has_keras2 = True
+    return found
+
+
+def _is_on_tf_keras(module: Module) -> bool:
+    return module.on_keras2 or module.index.imports("tf_keras")
 
 
 def _imported_member(frame: Frame, source: Value, name: str) -> Value:

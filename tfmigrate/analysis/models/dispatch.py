@@ -97,7 +97,7 @@ def _call_symbol(frame: Frame, call: Call, callee: Symbol) -> Value:
         return arrays.call_numpy(frame, call)
     if root.startswith(("tf", "tensorflow")) and name.endswith("Dataset"):
         return Dataset(datasets.some_element(), call)
-    if name.rpartition(".")[2][:1].isupper():
+    if name.rpartition(".")[2][:1].isupper() or role_of(name) != "other":
         return keras_objects.create(frame, call, callee, role_of(name))
     if root == "random":
         return random_draws.draw(frame, call)

@@ -12,8 +12,8 @@ from tfmigrate.analysis.models.handlers import HANDLERS, handles
 from tfmigrate.analysis.models.keras import keras_objects
 
 
-def piece(name: str) -> Value | None:
-    found = symbol(SUPPORT + name)
+def piece(name: str, on_keras2: bool) -> Value | None:
+    found = symbol(SUPPORT + name, on_keras2)
     return found if found.name in HANDLERS or found.name.startswith("keras.") else None
 
 
