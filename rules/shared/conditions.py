@@ -161,6 +161,21 @@ def given_more_than_batch_size(facts: Facts, call: Call) -> Fact | None:
     return call if call.argument(1, "inputs", "dtype") or tensors_in(*call.positional) else None
 
 
+def given_variable_options(facts: Facts, call: Call) -> Fact | None:
+    is_given = call.argument(None, "synchronization") or type(call.value(None, "aggregation")) is Symbol
+    return call if is_given and not call.argument(None, "experimental_autocast") else None
+
+
+def given_itself(facts: Facts, call: Call) -> Fact | None:
+    return call if call.method and call.positional == [call.receiver] else None
+
+
+def builds_own_config(facts: Facts, call: Call) -> Fact | None:
+    displays = call.module.index.of(nodes.DictDisplay)
+    keys = [{key.value for key in it.keys if type(key) is nodes.Literal} for it in displays]
+    return call if {"class_name", "config"} in keys else None
+
+
 def given_ragged(facts: Facts, call: Call) -> Fact | None:
     return call if getattr(call.first(), "layout", "") == "ragged" else None
 

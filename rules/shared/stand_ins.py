@@ -52,14 +52,11 @@ def _with_training(module: Module, node: nodes.Node, *changes: Edit) -> Fix | No
     return Fix("choose by the training argument of call()", changes)
 
 
-def _synchronized(module: Module, node: nodes.Node, call: nodes.Call | None) -> Fix | None:
+def _synchronized(module: Module, node: nodes.Node, call: nodes.Call | None) -> Fix:
     layer, title = f"{edits.KERAS}.layers.BatchNormalization", "use BatchNormalization with synchronized=True"
     if call:
         return Fix(title, (edits.replace(module, node, layer), edits.add_argument(module, call, "synchronized=True")))
-    if type(module.index.parent(node)) not in (nodes.Assign, nodes.Conditional, nodes.Return):
-        return None  # it may be needed as a class
-    partial = f"{edits.imported('functools.partial')}({layer}, synchronized=True)"
-    return Fix(title, (edits.replace(module, node, partial),))
+    return _plain(module, node, "use a port of it", edits.support("SyncBatchNormalization"))
 
 
 def _is_default_of_training(module: Module, call: nodes.Call) -> bool:

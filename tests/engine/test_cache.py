@@ -105,7 +105,9 @@ def test_only_what_an_edit_can_reach_is_analysed_again(tmp_path, analysed):
 
 @pytest.mark.parametrize("keras_ops", [False, True])
 def test_a_second_run_over_every_fixture_analyses_nothing(tmp_path, analysed, keras_ops):
-    folder = shutil.copytree(Path(__file__).parents[2] / "fixtures", tmp_path / "fixtures")
+    folder = shutil.copytree(
+        Path(__file__).parents[2] / "fixtures", tmp_path / "fixtures", ignore=shutil.ignore_patterns("*.toml")
+    )
     first = check(project(folder, {"pyproject.toml": ""}), no_cache=False, keras_ops=keras_ops)
     assert len(analysed) > 100
     analysed.clear()

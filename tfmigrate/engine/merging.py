@@ -30,16 +30,16 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
 
     merged = []
     for (path, span, code), findings in sorted(by_place.items()):
-        best = _best(findings)
-        related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
-        merged.append(_completed(best, related, targets) if path in targets else best)
+        if path in targets:
+            best = _best(findings)
+            related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
+            merged.append(_completed(best, related, targets))
     blocked = {(finding.code, finding.link) for finding in merged if finding.link and not finding.fix}
     return [
         without_fix(finding, "an edit that belongs with it cannot be made")
         if (finding.code, finding.link) in blocked
         else finding
         for finding in merged
-        if finding.path in targets
     ]
 
 
@@ -84,7 +84,8 @@ def _completed(finding: Finding, companions: set[Companion], targets: Collection
     # Where several ways of running ask for edits at the same places, the first in order serves.
     by_places: dict[object, tuple[Edit, ...]] = {}
     for companion in sorted(companions, key=lambda it: (-it.generality, it.edits)):
-        by_places.setdefault(frozenset(edit.place for edit in companion.edits or ()), companion.edits or ())
+        if not companion.is_optional or all(edit.path in targets for edit in companion.edits or ()):
+            by_places.setdefault(frozenset(edit.place for edit in companion.edits or ()), companion.edits or ())
     fix = _with_edits(finding.fix, tuple(chain(*by_places.values())))
     if any(edit.path not in targets for edit in fix.edits):
         return without_fix(finding, "it also needs an edit in a file that was not given")

@@ -213,6 +213,8 @@ class RemovedArguments(Row):
 
 class KerasArguments(Row):
     telling: Words
+    unset: Words
+    restored: dict[str, Words]
     ported: dict[str, Words]
     changed: dict[str, str]
     removed: list[RemovedArguments]

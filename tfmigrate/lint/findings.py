@@ -76,6 +76,8 @@ class Companion(Struct, frozen=True, array_like=True):
     edits: tuple[Edit, ...] | None = None
     reason: str = ""
     generality: Generality = Generality.NARROW
+    is_optional: bool = False
+    """In a file that was not given, it is left for later."""
     code: str = ""
 
 

@@ -53,3 +53,8 @@ def in_train_phase(x: Any, alt: Any, training: Any) -> Any:
     """Choose x in training and alt otherwise, calling it if it is a function."""
     chosen = x if training else alt
     return chosen() if callable(chosen) else chosen
+
+
+def placeholder(shape: Any = None, ndim: Any = None, dtype: Any = None, sparse: bool = False, name: Any = None) -> Any:
+    shape = (None,) * ndim if shape is None else tuple(shape)
+    return tf.keras.Input(batch_shape=shape, dtype=dtype, sparse=sparse, name=name)

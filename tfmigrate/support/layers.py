@@ -1,11 +1,13 @@
 """What layers and models could do in Keras 2."""
 
 import functools
+import inspect
 from typing import Any
 
 import tensorflow as tf
 
 from .op_layers import _KERAS_3
+from .variables import _paired
 
 
 def input_shape_of(layer: Any) -> Any:
@@ -35,15 +37,57 @@ def reset_states(model: Any) -> None:
 
 
 def get_initial_state(cell: Any, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
-    if not _KERAS_3:
-        return cell.get_initial_state(inputs, batch_size, dtype)
+    if "dtype" in inspect.signature(cell.get_initial_state).parameters:
+        return cell.get_initial_state(inputs=inputs, batch_size=batch_size, dtype=dtype)
     states = cell.get_initial_state(batch_size if inputs is None else tf.shape(inputs)[0])
     return states[0] if len(states) == 1 and not hasattr(cell, "cells") else states
 
 
 def add_weight(layer: Any, name: Any = None, shape: Any = None, *, experimental_autocast: bool, **options: Any) -> Any:
-    options["autocast" if _KERAS_3 else "experimental_autocast"] = experimental_autocast
-    return layer.add_weight(name=name, shape=shape, **options)
+    return add_weight_as_keras2(layer, name, shape, experimental_autocast=experimental_autocast, **options)
+
+
+def add_weight_as_keras2(owner: Any, name: Any = None, shape: Any = None, *args: Any, **options: Any) -> Any:
+    """add_weight of a layer or metric, with the options of a tf.Variable."""
+    if not _KERAS_3:
+        return owner.add_weight(name, () if shape is None else shape, *args, **options)
+    if isinstance(owner, tf.keras.metrics.Metric):
+        options.setdefault("initializer", "zeros")
+    options.update((it, args[index]) for index, it in enumerate(_WEIGHT_OPTIONS[: len(args)]))
+    if "experimental_autocast" in options:
+        options["autocast"] = options.pop("experimental_autocast")
+    if hasattr(options.get("aggregation"), "name"):
+        options["aggregation"] = options["aggregation"].name.lower()
+    if options.get("dtype") == "string":  # Keras's initializers make only numbers
+        text = getattr(options.get("initializer"), "value", "")
+        options["initializer"] = lambda shape, dtype=None: tf.broadcast_to(text, shape)
+    taken = inspect.signature(owner.add_weight).parameters
+    kept = {key: it for key, it in options.items() if key in taken and it is not None}
+    return owner.add_weight(name=name and name.replace("/", "_"), shape=() if shape is None else tuple(shape), **kept)
+
+
+_WEIGHT_OPTIONS = "dtype initializer regularizer trainable constraint".split()
+
+
+def with_weights(layer: Any, weights: Any) -> Any:
+    """Give a layer these values once it is built, as weights= did."""
+    if weights is None or not _KERAS_3:
+        layer._initial_weights = weights
+        return layer
+    build = layer.build
+
+    @functools.wraps(build)
+    def build_and_set(*args: Any, **options: Any) -> None:
+        build(*args, **options)
+        for weight, value in _paired(layer, weights):
+            if weight._value is None:  # it is made when the trace that builds the layer ends
+                weight._initializer = tf.keras.initializers.Constant(value)
+            else:
+                with tf.init_scope():
+                    weight.assign(value)
+
+    layer.build = build_and_set
+    return layer
 
 
 def add_weight_from(layer: Any, initial_value: Any, dtype: Any = None, **options: Any) -> Any:
@@ -84,3 +128,13 @@ def once_built(traced: Any) -> Any:
 def build_input_shape(layer: Any) -> Any:
     """The shape that a layer or model was built for."""
     return layer.get_build_config()["input_shape"] if _KERAS_3 else layer._build_input_shape
+
+
+def deserialize_layer(config: Any, custom_objects: Any = None, **options: Any) -> Any:
+    """Like keras.layers.deserialize, which in Keras 3 finds its own layers only if the config names their module."""
+    if not _KERAS_3:
+        return tf.keras.layers.deserialize(config, custom_objects, **options)
+    name = config["class_name"]
+    known = {**vars(tf.keras.models), **vars(tf.keras.layers), **tf.keras.utils.get_custom_objects()}
+    found = {name: known[name]} if name in known and "module" not in config else {}
+    return tf.keras.layers.deserialize(config, {**found, **(custom_objects or {})})

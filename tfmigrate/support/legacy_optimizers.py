@@ -14,8 +14,9 @@ class _LegacyOptimizer(tf.keras.optimizers.Optimizer):
     _use_locking = True
 
     def __init__(self, name: Any, lr: Any = None, decay: float = 0.0, **options: Any) -> None:
+        steps = [options.pop("gradient_aggregator", None), *(options.pop("gradient_transformers", None) or ())]
         super().__init__(learning_rate=0.001, name=name, **options)
-        self.__dict__.update(_hyper={}, _slots={}, _initial_decay=decay)
+        self.__dict__.update(_hyper={}, _slots={}, _initial_decay=decay, _transformers=list(filter(None, steps)))
 
     @property
     def lr(self) -> Any:
@@ -93,6 +94,8 @@ class _LegacyOptimizer(tf.keras.optimizers.Optimizer):
         return sorted(self._variables, key=lambda it: places.get(id(it), -1))
 
     def apply_gradients(self, grads_and_vars: Any, name: Any = None, **_: Any) -> Any:
+        for transformer in self._transformers:
+            grads_and_vars = transformer(list(grads_and_vars))
         return super().apply_gradients(grads_and_vars)
 
     def apply(self, grads: Any, trainable_variables: Any = None) -> None:

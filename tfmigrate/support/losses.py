@@ -105,10 +105,10 @@ def masked_weights(sample_weight: Any, y_pred: Any) -> Any:
 
 
 def registered(names: Any) -> Any:
-    """The loss or activation that is registered under a name, or under each of a nest of them."""
+    """The loss, activation or the like that is registered under a name, or under each of a nest of them."""
 
     def find(name: Any) -> Any:
         found = tf.keras.utils.get_registered_object(name) if isinstance(name, str) else None
         return found() if isinstance(found, type) else found or name
 
-    return tf.nest.map_structure(find, names)
+    return names if isinstance(names, dict) and "class_name" in names else tf.nest.map_structure(find, names)

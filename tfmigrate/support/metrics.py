@@ -59,3 +59,38 @@ def broadcasting(loss: Any) -> Any:
         return loss(tf.broadcast_to(y_true, shape), tf.broadcast_to(y_pred, shape), *args, **options)
 
     return call
+
+
+@tf.keras.utils.register_keras_serializable("keras2")
+class MeanTensor(tf.keras.metrics.Metric):
+    """The mean of each element by itself."""
+
+    def __init__(self, name: str = "mean_tensor", dtype: Any = None, shape: Any = None) -> None:
+        super().__init__(name=name, dtype=dtype)
+        self.total = self.count = None
+        if shape is not None:
+            self._make_sums(shape)
+
+    def _make_sums(self, shape: Any) -> None:
+        with tf.init_scope():
+            self.total, self.count = [
+                self.add_weight(name=it, shape=tuple(shape), initializer="zeros") for it in ("total", "count")
+            ]
+
+    def update_state(self: Any, values: Any, sample_weight: Any = None) -> None:
+        values, weights = (
+            tf.cast(values, self.dtype),
+            tf.cast(1 if sample_weight is None else sample_weight, self.dtype),
+        )
+        if self.total is None:
+            self._make_sums(values.shape)
+        weights = tf.reshape(weights, [*weights.shape, *[1] * (values.shape.rank - weights.shape.rank)])
+        self.total.assign_add(values * weights)
+        self.count.assign_add(tf.ones_like(values) * weights)
+
+    def result(self) -> Any:
+        return tf.math.divide_no_nan(self.total, self.count)
+
+    def reset_state(self) -> None:
+        for variable in self.variables:
+            variable.assign(tf.zeros_like(variable))

@@ -139,6 +139,51 @@ class DenseFeatures(tf.keras.layers.Layer):
     get_variable = get_resource
 
 
+@tf.keras.utils.register_keras_serializable("keras2")
+class SyncBatchNormalization(tf.keras.layers.BatchNormalization):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **{**options, "synchronized": True})
+
+
+@tf.keras.utils.register_keras_serializable("keras2")
+class RandomFourierFeatures(tf.keras.layers.Layer):
+    """Rahimi and Recht 2007: cosines of a fixed random projection, of which only the scale can be trained."""
+
+    def __init__(
+        self,
+        output_dim: int,
+        kernel_initializer: Any = "gaussian",
+        scale: Any = None,
+        trainable: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(trainable=trainable, **options)
+        self.output_dim, self.kernel_initializer, self.scale = output_dim, kernel_initializer, scale
+
+    def build(self, input_shape: Any) -> None:
+        kind = self.kernel_initializer.lower() if isinstance(self.kernel_initializer, str) else ""
+        start = {
+            "gaussian": tf.keras.initializers.RandomNormal(stddev=1.0),
+            "laplacian": lambda shape, dtype=None: tf.tan(math.pi * (tf.random.uniform(shape) - 0.5)),
+        }.get(kind, self.kernel_initializer)
+        scale = self.scale or (math.sqrt(input_shape[1] / 2) if kind == "gaussian" else 1.0)
+        shape, phases = (input_shape[1], self.output_dim), tf.keras.initializers.RandomUniform(0, 2 * math.pi)
+        self.unscaled_kernel = self.add_weight(name="unscaled_kernel", shape=shape, initializer=start, trainable=False)
+        self.bias = self.add_weight(name="bias", shape=shape[1:], initializer=phases, trainable=False)
+        self.kernel_scale = self.add_weight(
+            name="kernel_scale", shape=(1,), initializer=tf.keras.initializers.Constant(scale), constraint="NonNeg"
+        )
+
+    def call(self, inputs: Any) -> Any:
+        return tf.cos(tf.cast(inputs, "float32") @ (tf.identity(self.unscaled_kernel) / self.kernel_scale) + self.bias)
+
+    def get_config(self) -> Any:
+        return {
+            **super().get_config(),
+            **{it: getattr(self, it) for it in ("output_dim", "kernel_initializer", "scale")},
+        }
+
+
 def taking_dtype(get_initial_state: Any) -> Any:
     """Call a cell's get_initial_state as Keras 2 did: with a dtype, and for one state without a list."""
 

@@ -159,6 +159,7 @@ def _once_built(part: Any, action: Any) -> None:
                 part.build(tf.nest.map_structure(lambda it: it.shape, given))
         elif is_layer:
             for layer in part._flatten_layers():
+                layer._maybe_initialize_trackable()
                 layer._deferred_dependencies.clear()  # TensorFlow's own attempt fails on a variable without a value
             inputs = tf.nest.map_structure(_as_symbolic, given.user_arguments_dict)
             with tf.init_scope():

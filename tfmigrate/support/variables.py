@@ -20,12 +20,16 @@ def variable_name(variable: Any) -> Any:
 
 def set_keras2_weights(layer: Any, arrays: Any) -> None:
     """Like set_weights, for arrays in the order in which Keras 2 listed the weights."""
+    for weight, array in _paired(layer, arrays):
+        weight.assign(array)
+    _finalize(layer)
+
+
+def _paired(layer: Any, arrays: Any) -> Any:
     weights = {id(weight): weight for weight in (_in_keras2_order(layer) if _KERAS_3 else layer.weights)}
     if len(weights) != len(arrays):
         raise ValueError(f"{layer.name} has {len(weights)} weights, and was given {len(arrays)} arrays.")
-    for index, weight in enumerate(weights.values()):
-        weight.assign(arrays[index])
-    _finalize(layer)
+    return [(weight, arrays[index]) for index, weight in enumerate(weights.values())]
 
 
 def set_weights(layer: Any, arrays: Any) -> None:

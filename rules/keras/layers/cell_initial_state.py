@@ -1,7 +1,7 @@
 """A recurrent cell's `get_initial_state` needs `inputs` or `dtype`.
 
 Keras 3 passes only `batch_size`, and needs a list of states. The fix adds a decorator that calls the method as Keras 2
-did.
+did. A call that passes `dtype` to a cell of any kind goes through a function that leaves it out where it must.
 
 ## Example
 
@@ -37,8 +37,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import Class
+from tfmigrate.analysis.domain.facts import Call, Fact, Facts
+from tfmigrate.analysis.domain.values import Class, Partial
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import ANY_VALUE, Fix
 from tfmigrate.lint import queries
@@ -74,6 +74,23 @@ def check(facts: Facts) -> Iterator[Finding]:
                         "call it as Keras 2 did", (edits.decorate(method.module, method.node, _PIECE),), needs=ANY_VALUE
                     ),
                 )
+    yield from _calls_of_unknown_cells(facts)
+
+
+def _calls_of_unknown_cells(facts: Facts) -> Iterator[Finding]:
+    """Those of cells that are known are TFM154's."""
+    module, top = facts.root, facts.top
+    known = {it.node for it in facts.of(Call) if it.method == "get_initial_state" or type(it.callee) is Partial}
+    is_on_keras = "keras" in module.index.words() and "get_initial_state" in module.index.words()
+    for call in module.index.calls("get_initial_state") if top and is_on_keras else ():
+        changes = edits.as_function(module, call.function, edits.support("get_initial_state"))
+        if top and changes and call not in known and any(it.keyword == "dtype" for it in call.arguments):
+            yield finding(
+                Fact(top, top.context, module.index.statement_around(call), None, call),
+                "the get_initial_state() of Keras 3's cells takes only batch_size",
+                is_certain=False,
+                fix=Fix("pass what each cell takes", changes, needs=ANY_VALUE),
+            )
 
 
 def _is_cell(cls: Class) -> bool:

@@ -1,6 +1,7 @@
 """A layer is given its initial values with `weights=`.
 
-Keras 3 has that argument only on `Embedding`. The fix hands each array to a constant initializer.
+Keras 3 has that argument only on `Embedding`. The fix hands each array to a constant initializer. Where the
+layer's weights are not known, as in a class of the project, it sets them when the layer is built.
 
 ## Example
 
@@ -28,10 +29,10 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.truth import truth
-from tfmigrate.analysis.domain.values import TRUE, Items, is_none, options
+from tfmigrate.analysis.domain.values import TRUE, Class, Function, Items, is_none, options
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
-from tfmigrate.fixes.text import gap_before, has_comment, source
+from tfmigrate.fixes.text import gap_before, has_comment, next_code, next_token, source
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
@@ -51,17 +52,30 @@ _SWITCHES = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
     errors=[r"Unrecognized keyword arguments passed to \w+: \{'weights'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
-    for name, call in queries.functions(facts, "keras.layers."):
+    for call in facts.of(Call):
         given = call.argument(None, "weights")
-        if given and name != "keras.layers.Embedding":
-            site, argument = queries.where_written(call, given)
+        layer = call.result if type(call.callee) is Class else call.receiver if call.method == "__init__" else None
+        name = queries.library_of(layer) or call.name
+        if not given or not name.startswith("keras.layers.") or name == "keras.layers.Embedding":
+            continue
+        if given.node and not (type(call.callee) is Class and _takes_them(call.callee)):
             yield finding(
-                site,
+                call,
                 f"{name.rpartition('.')[2]} takes no weights= in Keras 3",
-                at=argument.node,
-                fix=_fix(call, name.rpartition(".")[2], argument) if site is call else None,
+                at=given.node,
+                fix=(type(call.callee) is not Class and _fix(call, name.rpartition(".")[2], given))
+                or _once_built(call, given),
                 advice="remove it, and call the layer's set_weights() once it is built",
             )
+
+
+def _takes_them(cls: Class) -> bool:
+    """Whether a constructor of the project's has a use for the argument, and does not just hand it on."""
+    constructors = [method for it in cls.lineage if type(method := it.scope.store.get("__init__")) is Function]
+    return bool(cls.library and cls.library.is_keras2) or any(
+        "weights" in (*(it.name for it in method.node.parameters), *method.module.index.strings(method.node).values())
+        for method in constructors
+    )
 
 
 def _fix(call: Call, layer: str, weights: Argument) -> Fix | None:
@@ -94,6 +108,15 @@ def _fix(call: Call, layer: str, weights: Argument) -> Fix | None:
     separator = "," + gap_before(module, node.start)
     removed = edits.remove_arguments(module, syntax, [it for it in syntax.arguments if it.keyword in replaced])
     return Fix("use constant initializers", (edits.replace(module, node, separator.join(added)), *removed))
+
+
+def _once_built(call: Call, weights: Argument) -> Fix | None:
+    module, syntax, node = call.module, call.syntax, weights.node
+    if syntax is None or node is None or call.method:
+        return None
+    removed = edits.remove_arguments(module, syntax, [node])
+    given = source(module, nodes.Node(next_code(module, next_token(module, "=", node.start).end), node.end))
+    return Fix("set them once it is built", (*removed, *edits.wrap(module, syntax, "with_weights", given)))
 
 
 def _weight_names(call: Call, layer: str) -> list[str] | None:

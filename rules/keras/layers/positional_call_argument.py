@@ -1,7 +1,8 @@
 """A layer or model is called with a positional argument that is not a tensor.
 
 Keras 3 accepts only tensors by position, so `block(x, True)` and `self.encoder(x, training, mask)` fail, and so does
-a `mask` that is None. The fix adds the keywords, which it takes from the layer's `call`.
+a `mask` that is None. The fix adds the keywords, which it takes from the layer's `call`. Where the input itself is
+no tensor, it gives the layer's class a base that takes any argument; that fix is unsafe.
 
 ## Example
 
@@ -47,6 +48,7 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
 from ...shared import signatures
+from . import _contract
 
 _TAKE_TRAINING = ("Dropout", "Noise", "BatchNormalization", "TimeDistributed", "keras.layers.Random")
 
@@ -66,6 +68,8 @@ def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in queries.layer_calls(facts):
         if call.syntax is None or not call.arguments or queries.method_of(layer.cls, "__call__"):
             continue
+        if _contract.is_restored(layer.cls) and not any(_holds_plain_value(it) and _is_mixed(it) for it in call.values):
+            continue
         given, names = call.positional, _parameters(layer)
         suspects = [index for index in range(len(given)) if _is_rejected(given, names, index)]
         if suspects[:1] == [0] and not _is_bad_input(layer, given[0]):
@@ -80,7 +84,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             "Keras 3 takes only tensors as positional arguments of a layer",
             is_certain=all(type(leaf) is not Unknown for leaf in leaves(given[index])),
             rests_on_guess=False,
-            fix=Fix("pass it by keyword", changes) if changes else None,
+            fix=Fix("pass it by keyword", changes) if changes else None if is_mixed else _contract.restoring(layer.cls),
             advice="pass values that are not tensors by keyword, or to the layer's constructor",
         )
 
@@ -121,4 +125,6 @@ def _parameters(layer: Instance) -> list[str]:
         return [parameter.name for parameter in method.node.parameters[1:] if parameter.kind == "positional"]
     if layer.role == "model":
         return ["inputs", "training", "mask"]
+    if queries.library_of(layer) == "keras.layers.Softmax":
+        return ["inputs", "mask"]
     return ["inputs", "training"] if any(word in queries.library_of(layer) for word in _TAKE_TRAINING) else []

@@ -64,7 +64,8 @@ def check(facts: Facts) -> Iterator[Finding]:
     for use in facts.of(SymbolUse):
         name = use.symbol.path.partition(".")[0]
         if name in libraries and libraries[name].needs_variable and type(use.node) is nodes.Alias:
-            if not use.module.on_keras2 and "ImportError" not in use.context.caught:
+            is_the_project = use.frame.run.library.locate(use.module.path, name)
+            if not use.module.on_keras2 and not is_the_project and "ImportError" not in use.context.caught:
                 yield _finding(use, name, "cannot be imported with Keras 3")
     for meeting in _meetings.meetings(facts):
         if name := meeting.library or "":

@@ -28,7 +28,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts, SymbolUse
-from tfmigrate.analysis.domain.values import UNKNOWN, Tensor, constant, is_none, leaves
+from tfmigrate.analysis.domain.values import UNKNOWN, Class, Tensor, constant, is_none, leaves
 from tfmigrate.fixes import edits, import_edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint import queries
@@ -73,11 +73,19 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                 )
                 yield finding(use, message, is_certain=name != _LEGACY, rests_on_guess=False, fix=fix, link="legacy")
             ported = _imported_ports(use) if is_import else (edits.replace(use.module, use.node, _port_of(name)),)
-            yield Companion("legacy", _current(use) if _is_plain(facts, use) else ported, "its name has other uses")
+            if is_import or not _is_imported(use):
+                changes = _current(use) if _is_plain(facts, use) else ported
+                yield Companion("legacy", changes, "its name has other uses", is_optional=True)
 
 
 def _is_a_value(use: SymbolUse) -> bool:
     return type(use.node) is not nodes.Alias and type(use.module.index.parent(use.node)) is not nodes.Attribute
+
+
+def _is_imported(use: SymbolUse) -> bool:
+    """Whether the class has an import of its own, whose fix covers its uses."""
+    root = nodes.dotted(use.node).partition(".")[0]
+    return any(".legacy." in path for path in use.module.index.imported.get(root, ()))
 
 
 def _port_of(name: str) -> str:
@@ -105,6 +113,8 @@ def _is_plain_call(facts: Facts, call: Call) -> bool:
         return False
     if any(type(it) is Tensor or is_none(it) for it in call.values):
         return False
+    if any(type(it.callee) is Class and call.result in it.values for it in facts.of(Call)):
+        return False  # a wrapper of the project's may need the legacy interface
     # Most legacy ones moved only the rows of an embedding that were in the batch.
     is_lazy = not call.name.endswith(("Adam", "SGD")) or call.name.endswith("SGD") and call.argument(1, "momentum")
     if is_lazy and any(facts.calls_to("keras.layers.Embedding")):

@@ -1,8 +1,9 @@
 """An attribute of a layer, model or optimizer is used that Keras 3 does not have.
 
 The fix renames those that have a name in both versions, such as `_compute_dtype`. For `optimizer.minimize`,
-`get_scaled_loss`, `add_update` and their like, it imports a function that does the same. For `layer.get_output_at` and
-others, the finding says what to do by hand.
+`layer.submodules`, `metric.merge_state` and their like, it imports a function that does the same. A model has no
+`optimizer` or `history` until it is compiled or trained, so a test for them gets a default. For `layer.get_output_at`
+and others, the finding says what to do by hand.
 
 Two assignments changed too. A callback's `model` is read-only, so the fix calls `set_model`. Assigning a layer's
 `_name` silently no longer renames it; that fix is unsafe, since it runs only on Keras 3.
@@ -26,14 +27,16 @@ dtype = keras.layers.Dense(2).compute_dtype
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
+from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import AttributeRead, AttributeWrite, Call, Facts, SymbolUse
-from tfmigrate.analysis.domain.values import UNKNOWN, Instance, is_none
+from tfmigrate.analysis.domain.values import UNKNOWN, Either, Instance, is_none
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import ANY_VALUE, Fix
-from tfmigrate.fixes.text import gap_before, owner_of, source
+from tfmigrate.fixes.text import gap_before, has_comment, owner_of, source
 from tfmigrate.knowledge import tables
 from tfmigrate.lint import queries
 from tfmigrate.lint.findings import Finding, finding
@@ -41,9 +44,10 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
-from ...shared import feeds
+from ...shared import feeds, keras_models
 
 _PORTED = "write out what it did"
+_TELLING_RESTORED = ("merge_state", "submodules", "_build_from_signature", "_get_noise_shape", "depthwise_kernel")
 
 
 @cache
@@ -61,6 +65,7 @@ def _by_role(role: str) -> dict[str, str]:
     raises=[AttributeError],
     errors=[
         f"object has no attribute '({'|'.join({*_by_role('model'), *_by_role('optimizer')} - {'_name', '_dtype'})})'",
+        f"object has no attribute '({'|'.join(_TELLING_RESTORED)})'",
         "Iterator' object has no attribute 'next'",
         "property 'model' of .* has no setter",
     ],
@@ -79,11 +84,55 @@ def check(facts: Facts) -> Iterator[Finding]:
                 fix=_renamed(read, node, successor),
                 advice=successor if " " in successor else f"use {successor}",
             )
+    yield from _restored(facts)
+    yield from _unset(facts)
     yield from _of_unknown_objects(facts)
     yield from map(_next_method, (it for it in facts.method_calls("next") if feeds.is_sequence(it.receiver)))
     for write in facts.of(AttributeWrite):
         if write.name in ("model", "_name") and type(write.node) is nodes.Attribute:
             yield from _check_write(write, write.node)
+
+
+def _restored(facts: Facts) -> Iterator[Finding]:
+    for pattern, names in tables.keras_arguments().restored.items():
+        for read, node, owner in queries.reads(facts, *names):
+            kind = keras_models.kind_of(owner)
+            is_extended = owner.cls and kind == "MultiHeadAttention" and kind == pattern  # a base class serves there
+            if (re.fullmatch(pattern, owner.role) or re.fullmatch(pattern, kind)) and not is_extended:
+                if not _is_own(owner, read.name):
+                    yield finding(read, f"Keras 3 has no {read.name} on a {owner.role}", fix=_looked_up(read, node))
+
+
+def _looked_up(read: AttributeRead, node: nodes.Attribute, function: str = "", more: str = "") -> Fix | None:
+    module, owner = read.module, owner_of(read.module, node)
+    is_super = type(node.base) is nodes.Call and nodes.dotted(node.base.function) == "super"
+    is_assigned = getattr(read.statement, "target", None) is node
+    if is_super or is_assigned or has_comment(module, nodes.Node(owner.end, node.end)):
+        return None
+    opening = edits.surround(module, node, f"{function or edits.support('keras2_member')}(", "")[0]
+    closing = edits.replace_between(module, owner.end, node.end, f', "{read.name}"{more})')
+    return Fix("give it a default" if function else "get it as Keras 2 had it", (opening, closing), needs=ANY_VALUE)
+
+
+def _unset(facts: Facts) -> Iterator[Finding]:
+    """The code itself says that the attribute may be None. A callback's model has been compiled."""
+    for read, node, model in queries.reads(facts, *tables.keras_arguments().unset):
+        if model.role == "model" and (model.created or model.cls) and _is_tested(read, node):
+            is_set = (
+                keras_state.INPUTS in model.store or not model.cls
+                if read.name.endswith("puts")
+                else (keras_state.OPTIMIZER in model.store and type(model.store[keras_state.OPTIMIZER]) is not Either)
+            )
+            if not is_set and not _is_own(model, read.name) and not read.context.is_graph:
+                message = f"a model has no {read.name} in Keras 3 until it is set, where it was None"
+                yield finding(read, message, may_work=True, fix=_looked_up(read, node, "getattr", ", None"))
+
+
+def _is_tested(read: AttributeRead, node: nodes.Node) -> bool:
+    parent = read.module.index.parent(node)
+    if type(parent) is nodes.Chain and parent.kind == "comparison":
+        return nodes.is_literal(parent.operands[-1], None)
+    return getattr(parent, "test", None) is node or getattr(parent, "operator", "") == "not"
 
 
 def _of_unknown_objects(facts: Facts) -> Iterator[Finding]:
@@ -100,9 +149,10 @@ def _of_unknown_objects(facts: Facts) -> Iterator[Finding]:
         if node.name not in index.bound_names and not index.assigns_attribute(node.name, module.tree):
             statement = next(it for it in index.around(node) if isinstance(it, nodes.Statement))
             read = AttributeRead(origin.frame, origin.context, statement, None, node, UNKNOWN, node.name, UNKNOWN)
-            successor = _by_role("model")[node.name]
+            successor = _by_role("model").get(node.name, "")
+            fix = _renamed(read, node, successor) if successor else _looked_up(read, node)
             message = f"Keras 3 has no {node.name} on a layer or model"
-            yield finding(read, message, is_certain=False, fix=_renamed(read, node, successor), advice=successor)
+            yield finding(read, message, is_certain=False, fix=fix, advice=successor)
 
 
 def _next_method(call: Call) -> Finding:

@@ -1,4 +1,4 @@
-"""A loss, metric, activation or regularizer is named by a string that Keras 3 does not look up.
+"""A loss, metric, activation, regularizer or the like is named by a string that Keras 3 does not look up.
 
 Keras 3 dropped some names, such as `"huber_loss"`, `"l1_l2"` and `"LeakyReLU"`. It does not find the names that a
 project registers, either, and silently takes its own function where the project's has the same name. The fix writes
@@ -41,6 +41,7 @@ from tfmigrate.syntax import nodes
 
 from ...shared import differences
 
+_OF_WEIGHTS = ("regularizer", "constraint", "initializer")
 _REGISTERING = frozenset(
     {"get_custom_objects", "custom_object_scope", "CustomObjectScope", "register_keras_serializable"}
 )
@@ -58,7 +59,7 @@ def _is_refused_in(error: str) -> bool:
     guard=Guard.API,
     raises=[ValueError],
     errors=[_is_refused_in],
-    hints=["Could not interpret (loss|activation function) identifier"],
+    hints=["Could not interpret (loss|activation function|constraint|initializer) identifier"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for kind, call, argument in _named(facts):
@@ -66,7 +67,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             if type(given) is not Const or type(name := given.value) is not str:
                 continue
             if _is_registered(call, kind, name):
-                is_silent = name in _own_names(kind)
+                is_silent = kind not in _OF_WEIGHTS and name in _own_names(kind)
                 changes = edits.wrap(call.module, argument.node.value, "registered") if argument.node else ()
                 yield finding(
                     call,
@@ -76,7 +77,7 @@ def check(facts: Facts) -> Iterator[Finding]:
                     fix=Fix("look it up", changes, needs=ANY_VALUE) if changes else None,
                     advice="pass the object itself",
                 )
-            elif successor := tables.keras_differences().names[kind].get(name):
+            elif successor := tables.keras_differences().names.get(kind, {}).get(name):
                 yield _renamed(call, argument, given, successor)
 
 
@@ -85,11 +86,14 @@ def _named(facts: Facts) -> Iterator[tuple[str, Call, Argument]]:
         for position, keyword in ((0, "optimizer"), (1, "loss"), (None, "metrics"), (None, "weighted_metrics")):
             if given := call.argument(position, keyword):
                 yield keyword.removeprefix("weighted_"), call, given
+    for kind in _OF_WEIGHTS:
+        for call in facts.calls_to(f"keras.{kind}s.get"):
+            yield from ((kind, call, given) for given in call.arguments[:1])
     for name, call in queries.functions(facts, "keras.layers.", "keras.activations.get"):
         place = {"keras.layers.Activation": 0, "keras.activations.get": 0, "keras.layers.Dense": 1}.get(name)
         for given in call.arguments:
             kind = "activation" if given is call.argument(place) else (given.keyword or "").rpartition("_")[2]
-            if kind in ("activation", "regularizer"):
+            if kind in ("activation", *_OF_WEIGHTS):
                 yield kind, *queries.where_written(call, given)
 
 
@@ -101,6 +105,9 @@ def _own_names(kind: str) -> frozenset[str]:
 
 
 def _is_registered(call: Call, kind: str, name: str) -> bool:
+    if kind in _OF_WEIGHTS:  # Keras knows each of its own under several spellings
+        own = "".join(tables.keras_public().names_in(f"{kind}s")).lower()
+        return name.lower() not in own and name.lower().replace("_", "") not in own
     if kind not in ("loss", "activation"):
         return False
     indexes = {call.module.index, call.frame.run.root.index}

@@ -80,13 +80,32 @@ def check(facts: Facts) -> Iterator[Finding]:
     for read in facts.of(AttributeRead):
         if read.name in known.variable_members and type(read.node) is nodes.Attribute and _is_weight(read.base):
             yield _finding(read, read.node.base, f"only a tf.Variable has {read.name}")
+        elif read.name == "initializer" and _is_weight(read.base):
+            advice = "run it eagerly or in a tf.function: a session would silently skip the updates of Keras 3"
+            yield finding(read, "a weight of Keras 3 has no initializer for a session to run", advice=advice)
+    yield from _of_unknown_attributes(facts)
+
+
+def _of_unknown_attributes(facts: Facts) -> Iterator[Finding]:
+    """Where a file of layers makes no tf.Variable, what its objects hold are weights."""
+    index, layers = facts.root.index, list(queries.subclasses(facts, *queries.LAYERS))
+    if not layers or "read_value" not in index.words() or index.calls("Variable", "get_variable"):
+        return
+    for call in index.calls("read_value"):
+        if nodes.dotted(call.function).startswith("self.") and type(member := call.function) is nodes.Attribute:
+            read = Fact(layers[0].frame, layers[0].context, index.statement_around(call), None, member)
+            yield _finding(read, member.base, "only a tf.Variable has read_value", is_certain=False)
 
 
 def _is_weight(value: Value) -> bool:
     return any(queries.is_keras3(it, it.role) for it in keras_state.owners_of(value))
 
 
-def _finding(fact: Fact, weight: nodes.Node | None, need: str) -> Finding:
+def _finding(fact: Fact, weight: nodes.Node | None, need: str, is_certain: bool = True) -> Finding:
     title = "use the tf.Variable inside it"
     fix = Fix(title, edits.wrap(fact.module, weight, "tf_variables"), needs=ANY_VALUE) if weight else None
-    return finding(fact, f"{need}, and a weight of Keras 3 is none", fix=fix, advice=title)
+    if fix and weight and (call := fact.module.index.call_of(fact.node)) and need.endswith("read_value"):
+        # While Keras 3 builds or casts a layer, a weight holds a tensor.
+        if changes := edits.as_function(fact.module, call.function, f"{edits.TF}.convert_to_tensor"):
+            fix = Fix("convert it to a tensor", changes, needs=ANY_VALUE)
+    return finding(fact, f"{need}, and a weight of Keras 3 is none", is_certain=is_certain, fix=fix, advice=title)

@@ -297,6 +297,7 @@ class Facts:
 
     def without(self, is_left_out: Callable[[Fact], bool]) -> Facts:
         kept = Facts(self.root, self.prefers_keras_ops)
+        kept.top = self.top
         kept.static_reads, kept.using_batch_axis, kept.draws = self.static_reads, self.using_batch_axis, self.draws
         for kind, facts in self._by_type.items():
             for fact in filterfalse(is_left_out, facts):

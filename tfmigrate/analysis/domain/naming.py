@@ -30,6 +30,9 @@ WITH_WEIGHTS = tuple(
 )
 """How the names of the layers with weights begin."""
 
+WITH_KERAS2_ONLY = ("tf.layers.", "tf.nn.rnn_cell.")
+"""The parts of `tf.compat.v1` that are made of Keras 2."""
+
 SUPPORT_MODULE = "op_layers"
 SUPPORT_MAKER = f"define_{SUPPORT_MODULE}"
 """The function that holds the support code in a file which must run alone."""
@@ -40,6 +43,13 @@ RESTORED_OPTIMIZERS = "keras.optimizers.restored"
 _RESTORED = re.compile(rf"{SUPPORT_MODULE}\.(?:legacy_optimizers|(?=Keras2Optimizer))\.?")
 
 
+CONTRACT, ATTENTION_BASE = "AsInKeras2", "MultiHeadAttentionBase"
+"""The support code's bases for the project's layers."""
+_STANDING_FOR = {
+    f"{SUPPORT}load_model": "keras.models.load_model",
+    f"{SUPPORT}placeholder": "keras.KerasTensor",
+    f"{SUPPORT}{ATTENTION_BASE}": "keras.layers.MultiHeadAttention",
+}
 _PORT = re.compile(rf"{SUPPORT_MODULE}\.Keras2(\w+)")
 
 
@@ -64,8 +74,8 @@ def symbol(path: str, keras_is_2: bool = False, tf_keras_is_2: bool = False) -> 
     if path.startswith(SUPPORT) and (piece := path[len(SUPPORT) :]) in tables.addons().ports["optimizers"]:
         if piece[0].isupper() and not piece.endswith(("Rate", "Extension")):
             return Symbol(path, f"{RESTORED_OPTIMIZERS}.{piece}", keras_is_2)
-    if path == f"{SUPPORT}load_model":
-        return Symbol(path, "keras.models.load_model", keras_is_2)
+    if path in _STANDING_FOR:
+        return Symbol(path, _STANDING_FOR[path], keras_is_2)
     if found := _PORT.fullmatch(path):
         for home in ("layers", "metrics", "callbacks"):
             if found[1] in tables.keras_public().names_in(home):

@@ -44,7 +44,7 @@ def _absent_part(root: str, name: str) -> str | None:
         if not members:
             return None
         namespace = _dotted(namespace, part)
-        if part not in members and not part.startswith("__"):
+        if part not in members and (not part.startswith("__") or part == "__internal__"):
             return namespace
     return None
 
@@ -137,6 +137,7 @@ def _was_there(name: str, absent: str) -> bool:
         or not all(_absent_part(root, absent) for root in (KERAS, TF_KERAS))
         or _is_old_module(absent)
         or advice_for(name) is not None
+        or name in tables.keras_successors().ports
     )
 
 

@@ -20,6 +20,7 @@ from tfmigrate.analysis.domain.values import (
     Instance,
     Kind,
     Partial,
+    StaticShape,
     Tensor,
     Value,
     leaves,
@@ -73,6 +74,8 @@ def is_worth_following(frame: Frame, function: Function, values: Sequence[Value]
     if (node.name == "__init__" or node.is_generator) and hops == 1 and not frame.run.root.is_test:
         return True
     given = values[bool(function.owner) :]
+    if any(type(value) is StaticShape and value.is_tuple for value in given):
+        return True
     if has_name_or_path(given) or any(type(value) is Instance and value.role in _TELLING_ROLES for value in given):
         return True
     if node not in function.module.telling:

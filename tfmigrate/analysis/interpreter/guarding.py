@@ -44,6 +44,8 @@ def execute_with(frame: Frame, node: nodes.With) -> Exit | None:
 def execute_try(frame: Frame, node: nodes.Try) -> Exit | None:
     context, imported = frame.context, _imported_keras(node.body)
     caught = frozenset[str]().union(*[_answered(frame, node, handler, imported) for handler in node.handlers])
+    if caught and imported and _only_puts_off_the_error(frame, node, imported):
+        return statements.execute(frame, node.body)
     is_fallback = bool(caught & _PROBED_ERRORS or (imported and caught & _CATCH_ALL))
     if is_fallback and imported:
         versions.note_probe(frame)
@@ -60,6 +62,17 @@ def execute_try(frame: Frame, node: nodes.Try) -> Exit | None:
         frame.context = context
         exit_ = merge(frame, [attempt(frame.run, lambda: exit_ or statements.execute(frame, node.orelse)), *outcomes])
     return statements.execute(frame, node.final) or exit_
+
+
+def _only_puts_off_the_error(frame: Frame, node: nodes.Try, imported: list[str]) -> bool:
+    """Whether a name that has merely moved is set to None, and the code raises an error where it finds that."""
+    last = node.handlers[0].body[-1]
+    losses = [loss for it in imported if (loss := symbols.loss_of(it, True))]
+    if type(last) is not nodes.Assign or not nodes.is_literal(last.value, None) or not losses:
+        return False
+    index, name = frame.module.index, nodes.dotted(last.targets[0])
+    tests = [test for it in index.of(nodes.Simple) if it.keyword == "raise" for test, _ in index.conditions(it)]
+    return all(it.successor for it in losses) and any(index.uses(name, test) for test in tests)
 
 
 def _catching(context: Context, names: frozenset[str]) -> Context:

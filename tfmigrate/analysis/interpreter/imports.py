@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.facts import SymbolUse
 from tfmigrate.analysis.domain.lattice import join_all
-from tfmigrate.analysis.domain.naming import is_support_module, symbol
+from tfmigrate.analysis.domain.naming import WITH_KERAS2_ONLY, is_support_module, symbol
 from tfmigrate.analysis.domain.state import EAGER, Frame, Module, Run, Scope
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
 from tfmigrate.analysis.interpreter import functions, statements
@@ -18,7 +18,13 @@ from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
 _BUILTINS = {name: symbol(f"builtins.{name}") for name in dir(builtins)}
-WATCHED = ("keras", "tfa", "np.", *(name for name, it in tables.legacy_libraries().items() if it.needs_variable))
+WATCHED = (
+    *WITH_KERAS2_ONLY,
+    "keras",
+    "tfa",
+    "np.",
+    *(name for name, it in tables.legacy_libraries().items() if it.needs_variable),
+)
 """The libraries whose symbols have moved."""
 _LONGEST_REEXPORT = 50
 

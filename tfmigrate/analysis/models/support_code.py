@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tfmigrate.analysis.domain import strings, tensors
 from tfmigrate.analysis.domain.facts import Call
-from tfmigrate.analysis.domain.naming import SUPPORT, symbol
+from tfmigrate.analysis.domain.naming import CONTRACT, SUPPORT, symbol
 from tfmigrate.analysis.domain.state import Frame
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Instance, Unknown, Value, Wrapped, option, tensors_in
 from tfmigrate.analysis.interpreter import calls
@@ -32,6 +32,7 @@ def _wrapper(frame: Frame, call: Call) -> Value:
     *_named("as_tuples text_as_tensor set_keras2_weights compiled_metrics get_unscaled_gradients latest_checkpoint"),
     *_named("logging_own_loss after_epochs_only taking_dtype learning_phase reset_states_to log_outputs_as_keras2"),
     *_named("set_weights exclude_from_weight_decay keras2_metric keras2_normalize saved_classes build_input_shape"),
+    *_named(f"{CONTRACT} keras2_member without_none deserialize_layer"),
 )
 def _unread(frame: Frame, call: Call) -> Value:
     """Rules see the call, and so that their repair is in place."""
@@ -40,10 +41,16 @@ def _unread(frame: Frame, call: Call) -> Value:
 
 @handles(
     *_named("keeping_mask masked_weights count_frozen_penalties with_mask fed_as_in_keras2 containing_mode"),
-    *_named("averaging_from_start per_element broadcasting once_built taking_unscaled_gradients"),
+    *_named("averaging_from_start per_element broadcasting once_built taking_unscaled_gradients with_weights"),
 )
 def _same(frame: Frame, call: Call) -> Value:
     return call.first()
+
+
+@handles(*_named("add_weight_as_keras2"))
+def _weight(frame: Frame, call: Call) -> Value:
+    owner = option(call.first(), Instance)
+    return keras_objects.keras_variable(owner, call) if owner else UNKNOWN
 
 
 @handles(*_named("tracked_by"))

@@ -72,7 +72,7 @@ def some_layer(frame: Frame, model: Instance | None) -> Instance:
     return layer
 
 
-def _keras_variable(owner: Instance, producer: Call | None = None) -> Tensor:
+def keras_variable(owner: Instance, producer: Call | None = None) -> Tensor:
     return Tensor(Kind.VARIABLE, marks=frozenset({keras_state.Weight(owner)}), producer=producer)
 
 
@@ -209,11 +209,14 @@ def attribute(frame: Frame, node: nodes.Node, instance: Instance, name: str) -> 
             frame, instance, "keras.optimizers.Optimizer", "optimizer"
         )
     if instance.role == "optimizer" and name in ("lr", "learning_rate", "iterations"):
-        return _keras_variable(instance)
-    if instance.role in ("layer", "model") and name in _WEIGHT_LISTS:
-        return run.items("list", None, _keras_variable(instance))
+        return keras_variable(instance)
+    if (instance.role in ("layer", "model") and name in _WEIGHT_LISTS) or (instance.role, name) == (
+        "metric",
+        "variables",
+    ):
+        return run.items("list", None, keras_variable(instance))
     if instance.role == "layer" and name in _WEIGHTS and instance.cls is None:
-        return _keras_variable(instance)
+        return keras_variable(instance)
     if instance.library and name in _SUBLAYERS.get(instance.library.name, ()):
         return _like(frame, instance, "keras.layers.Layer", "layer")
     if instance.role == "callback" and name == "model":
@@ -254,7 +257,7 @@ def call_method(frame: Frame, call: Call, instance: Instance) -> Value:
             keras_calls.call_object(frame, call, instance) if name == "__call__" else building.call_unknown(frame, call)
         )
     elif role in ("layer", "model", "metric") and name in ("add_weight", "add_variable"):
-        return _keras_variable(instance, call)
+        return keras_variable(instance, call)
     elif role in ("layer", "model") and name == "compute_output_shape":
         return StaticShape(
             Shape.unknown(), not is_keras2(instance), trail=frame.trail(call.node, "the shape is computed by a layer")
