@@ -110,8 +110,10 @@ def _in_definition(definition: ClassDefinition) -> Iterator[_Fault]:
         if used and not queries.defines(cls, "build"):
             yield _Fault(whole, cls, f"MultiHeadAttention's {min(used)} is another or gone in Keras 3")
         elif type(call) is Function and not queries.defines(cls, "build"):
-            if not {"query", "value"} <= {it.name for it in call.node.parameters}:
-                yield _Fault(whole, cls, "Keras 3 builds a MultiHeadAttention from arguments named query and value")
+            if not {"query", "value", "key"} <= {it.name for it in call.node.parameters}:
+                yield _Fault(
+                    whole, cls, "Keras 3 builds a MultiHeadAttention from arguments named query, value and key"
+                )
     if definition.frame.run.library.keras_release >= (3, 12) and _has_wrapped_constructor(cls):
         yield _Fault(whole, cls, "Keras 3 cannot create a layer whose constructor is wrapped like this")
     if _has_more_outputs_than_shapes(cls):
