@@ -114,6 +114,8 @@ def finding(
     is_guess = certainty <= Certainty.GUESSED if rests_on_guess is None else rests_on_guess
     if fix and type(fact) in (SymbolUse, ClassDefinition):  # no value has a part in these
         fix = replace(fix, needs=ANY_VALUE)
+    if fix and _replaces_computed_callee(edited, fix):
+        advice, fix = f"{advice or fix.title} (not automatic: the line may call something else another time)", None
     return Finding(
         fact.module.path,
         (where.start, where.end),
@@ -132,6 +134,14 @@ def finding(
         awaits_companion,
         yields_to,
     )
+
+
+def _replaces_computed_callee(fact: Fact, fix: Fix) -> bool:
+    """As `classes[kind](...)` is: one run does not show all that it may be."""
+    callee = fact.callee_node if type(fact) is Call and not fact.method else None
+    if callee is None or type(fact) is not Call or (nodes.dotted(callee) and not fact.is_indirect):
+        return False
+    return any(it.path == fact.module.path and it.start <= callee.start and callee.end <= it.end for it in fix.edits)
 
 
 def site_link(path: str, span: tuple[int, int]) -> str:

@@ -10,6 +10,7 @@ import tensorflow as tf
 from .changed_layers import Keras2MultiHeadAttention
 from .layers import add_weight_as_keras2
 from .op_layers import _KERAS_3
+from .variables import tracked_by
 
 
 def _as_tensor_shapes(shape: Any) -> Any:
@@ -27,9 +28,18 @@ def _given_tensor_shapes(method: Any) -> Any:
     def run(layer: Any, *args: Any, **options: Any) -> Any:
         if not sys._getframe(1).f_globals["__name__"].startswith("keras."):  # the project's own callers know best
             return method(layer, *args, **options)
-        return method(layer, *map(_as_tensor_shapes, args), **_as_tensor_shapes(options))
+        with tf.init_scope():
+            return method(layer, *map(_as_tensor_shapes, args), **_as_tensor_shapes(options))
 
     return run
+
+
+def _track_variables(layer: Any, value: Any) -> None:
+    if isinstance(value, (tf.Variable, tf.Module)):
+        tracked_by(layer, value)
+    elif isinstance(value, (list, tuple, dict)):
+        for part in value.values() if isinstance(value, dict) else value:
+            _track_variables(layer, part)
 
 
 class _SubclassContract:
@@ -52,8 +62,13 @@ class _SubclassContract:
             args = (first, *args[1:])
         return super().__call__(*args, **options)  # type: ignore[misc]
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        _track_variables(self, value)
+
     def _lock_state(self) -> None:
-        pass
+        """It stays open. By now variables may have been put into its lists and modules."""
+        _track_variables(self, list(vars(self).values()))
 
     def add_weight(self, name: Any = None, shape: Any = None, *args: Any, **options: Any) -> Any:
         return add_weight_as_keras2(super(), name, shape, *args, **options)
@@ -76,7 +91,7 @@ class AsInKeras2(_ContractBase):
     """Ahead of a layer or model among a class's bases, this brings back how Keras 2 treated a subclass.
 
     build() gets TensorShapes. A symbolic call traces call(), and asks compute_output_shape() only if that fails.
-    Weights and layers may be added at any time, and a call may have any arguments by position.
+    Weights and layers may be added at any time, a tf.Variable is a weight, and a call takes any argument by position.
     """
 
 

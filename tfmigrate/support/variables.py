@@ -61,11 +61,25 @@ _BOOKKEEPING = "_(layers|metrics|loss_tracker|compile_metrics|self_.*)$"
 
 
 def tracked_by(layer: Any, module: Any) -> Any:
-    """Make the variables that a tf.Module has by now weights of the layer."""
-    for variable in module.variables if _KERAS_3 else ():
-        weight = tf.keras.Variable(variable.numpy(), trainable=variable.trainable)
-        weight._value = variable
-        layer._track_variable(weight)
+    """Make a tf.Variable, or those that a tf.Module has by now, weights of the layer."""
+    if not _KERAS_3:
+        return module
+    from keras.src.backend.common import global_state
+
+    known = {id(it._value) for it in layer.variables}
+    scope = global_state.get_global_attribute("stateless_scope")
+    global_state.set_global_attribute("stateless_scope", None)  # there a weight could not have its value at once
+    try:
+        for variable in (it for it in getattr(module, "variables", [module]) if id(it) not in known):
+            name = variable.name.partition(":")[0].rpartition("/")[2]
+            with tf.init_scope():
+                weight = tf.keras.Variable(
+                    variable.numpy(), dtype=variable.dtype.name, trainable=variable.trainable, name=name
+                )
+            weight._value = variable
+            layer._track_variable(weight)
+    finally:
+        global_state.set_global_attribute("stateless_scope", scope)
     return module
 
 

@@ -55,7 +55,10 @@ _PIECE = "taking_dtype"
     "cell-initial-state",
     keras=(3,),
     guard=Guard.API,
-    errors=[r"(?s)RNN.*Cannot convert the argument `type_value`: None", r"get_initial_state\(\) missing \d required"],
+    errors=[
+        r"(?s)RNN.*Cannot convert the argument `type_value`: None",
+        r"get_initial_state\(\) (missing \d required|got an unexpected keyword argument 'dtype')",
+    ],
 )
 def check(facts: Facts) -> Iterator[Finding]:
     for definition in queries.subclasses(facts, "layer"):

@@ -55,7 +55,7 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
 
-from . import _contract
+from ...shared import contract
 
 _OF_ATTENTION = frozenset(
     "_build_from_signature _built_from_signature _query_shape _key_shape _value_shape _compute_attention"
@@ -90,12 +90,12 @@ class _Fault(NamedTuple):
 def check(facts: Facts) -> Iterator[Finding]:
     faults = [fault for it in queries.subclasses(facts, *queries.LAYERS) for fault in _in_definition(it)]
     for fact, cls, message, may_work in (*faults, *_late_state(facts)):
-        if not _contract.is_restored(cls) and cls.library and cls.library.name.startswith("keras."):
+        if not contract.is_restored(cls) and cls.library and cls.library.name.startswith("keras."):
             yield finding(
                 fact,
                 message,
                 may_work=may_work,
-                fix=_contract.restoring(cls),
+                fix=contract.restoring(cls),
                 advice="make all state in __init__() or build(), and take a shape for a tuple",
             )
 

@@ -47,8 +47,7 @@ from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
-from ...shared import signatures
-from . import _contract
+from ...shared import contract, signatures
 
 _TAKE_TRAINING = ("Dropout", "Noise", "BatchNormalization", "TimeDistributed", "keras.layers.Random")
 
@@ -68,7 +67,7 @@ def check(facts: Facts) -> Iterator[Finding]:
     for layer, call in queries.layer_calls(facts):
         if call.syntax is None or not call.arguments or queries.method_of(layer.cls, "__call__"):
             continue
-        if _contract.is_restored(layer.cls) and not any(_holds_plain_value(it) and _is_mixed(it) for it in call.values):
+        if contract.is_restored(layer.cls) and not any(_holds_plain_value(it) and _is_mixed(it) for it in call.values):
             continue
         given, names = call.positional, _parameters(layer)
         suspects = [index for index in range(len(given)) if _is_rejected(given, names, index)]
@@ -84,7 +83,7 @@ def check(facts: Facts) -> Iterator[Finding]:
             "Keras 3 takes only tensors as positional arguments of a layer",
             is_certain=all(type(leaf) is not Unknown for leaf in leaves(given[index])),
             rests_on_guess=False,
-            fix=Fix("pass it by keyword", changes) if changes else None if is_mixed else _contract.restoring(layer.cls),
+            fix=Fix("pass it by keyword", changes) if changes else None if is_mixed else contract.restoring(layer.cls),
             advice="pass values that are not tensors by keyword, or to the layer's constructor",
         )
 

@@ -1,8 +1,9 @@
 """A layer or model keeps a `tf.Variable`.
 
 Keras 3 tracks only its own variables. A `tf.Variable` is silently left out of `trainable_weights`, so it is neither
-trained nor saved. The fix creates the variable with `add_weight`, with the same initial value. One that is not
-trainable is reported only where weights are saved or read.
+trained nor saved. The fix creates the variable with `add_weight`, with the same initial value. Where it cannot, an
+unsafe fix gives the class a base that tracks it. One that is not trainable is reported only where weights are saved or
+read.
 
 ## Example
 
@@ -44,6 +45,7 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
+from ...shared import contract
 from ._lifting import is_lifted, lifted
 
 _CONSTRUCTORS = ("tf.Variable", "keras.backend.variable")
@@ -58,7 +60,8 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
         return
     savers = [it.receiver for it in facts.method_calls("save", "save_weights", "get_weights", on=queries.LAYERS)]
     for write in facts.of(AttributeWrite):
-        if not queries.is_keras3(write.base, *queries.LAYERS):
+        cls = write.base.cls if type(write.base) is Instance else None
+        if not queries.is_keras3(write.base, *queries.LAYERS) or contract.is_restored(cls):
             continue
         for tensor in tensors_in(write.value):
             made = tensor.producer if tensor.kind is Kind.VARIABLE else None
@@ -78,7 +81,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
                     "Keras 3 does not track a tf.Variable, so this one is "
                     + ("neither trained nor saved" if is_trainable else "not saved"),
                     is_silent=True,
-                    fix=_fix(facts, made),
+                    fix=_fix(facts, made) or (contract.restoring(cls) if is_trainable else None),
                     yields_to=by_hand * is_trainable,
                     advice="create it with self.add_weight() in __init__ or build",
                 )
@@ -103,6 +106,8 @@ def _fix(facts: Facts, call: Call) -> Fix | None:
     module, syntax, function = call.module, call.syntax, call.frame.function
     initial = call.argument(0, "initial_value", "value")
     if not syntax or not function or function.node.name == "call" or not initial or not initial.node or call.is_open:
+        return None
+    if call.is_indirect or not nodes.dotted(syntax.function):
         return None
     others = [it for it in syntax.arguments if it is not initial.node]
     unneeded = [it for it in others if it.keyword == "shape"]

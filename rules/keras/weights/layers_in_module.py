@@ -1,7 +1,7 @@
 """A `tf.Module` holds Keras layers and its variables are read, or a layer holds a `tf.Module`.
 
 Keras 3's layers are no `tf.Module`s, so neither finds the other's weights, and those silently never train. The fix
-derives the module from one that lists them too, or hands the module's variables to the layer.
+derives the module from one that lists them too, or gives the layer a base that finds the module's.
 
 ## Example
 
@@ -47,7 +47,7 @@ from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
 
-from ...shared import keras_models
+from ...shared import contract, keras_models
 from ...shared.silent import difference
 
 
@@ -81,19 +81,23 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _modules_in_layers(facts: Facts) -> Iterator[Finding]:
     tracked = {it.result for it in facts.calls_to(f"{SUPPORT}tracked_by")}
     for write in facts.of(AttributeWrite):
-        for module in leaves(write.value) if queries.is_keras3(write.base, *queries.LAYERS) else ():
+        layer = write.base
+        if (
+            type(layer) is not Instance
+            or not queries.is_keras3(layer, *queries.LAYERS)
+            or contract.is_restored(layer.cls)
+        ):
+            continue
+        for module in leaves(write.value):
             if type(module) is not Instance or module.role != "module" or module in tracked or not module.created:
                 continue
-            made, function = module.created, write.frame.function
             if any(it.kind is Kind.VARIABLE for it in tensors_in(*module.store.values())):
-                owner = function.node.parameters[0].name if function and made.frame is write.frame else ""
+                fix = contract.restoring(layer.cls)
                 yield difference(
-                    made,
+                    module.created,
                     "a layer of Keras 3 does not find the variables of a tf.Module",
-                    "hand them to the layer",
-                    edits.surround(made.module, made.node, f"{edits.support('tracked_by')}({owner}, ", ")")
-                    if owner
-                    else (),
+                    "give the layer a base that finds them",
+                    fix.edits if fix else (),
                     "the module's variables are trained and saved again, as in Keras 2",
                     because=[(write, "a layer keeps it there")],
                 )
