@@ -214,6 +214,7 @@ class RemovedArguments(Row):
 class KerasArguments(Row):
     telling: Words
     unset: Words
+    kept: dict[str, Words]
     restored: dict[str, Words]
     ported: dict[str, Words]
     changed: dict[str, str]

@@ -1,4 +1,4 @@
-"""Whether code tests for an attribute before it uses it."""
+"""Whether code tests for an attribute or a parameter before it uses it."""
 
 from __future__ import annotations
 
@@ -19,6 +19,9 @@ def is_probed(fact: Fact) -> bool:
     # A model is not told from a model by asking whether it is one.
     has_other_type = type(base) in (StaticShape, DType) or (type(base) is Instance and base.role == "layer")
     for test, holds in index.conditions(node):
+        if holds and type(fact) is Call and "inspect" in index.words(test):
+            if not fact.keywords.keys().isdisjoint(index.strings(test).values()):
+                return True
         if type(test) is nodes.Call and len(test.arguments) == 2:
             subject, asked = test.arguments
             if nodes.outline(subject.value) == nodes.outline(node.base):

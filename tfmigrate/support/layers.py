@@ -138,3 +138,10 @@ def deserialize_layer(config: Any, custom_objects: Any = None, **options: Any) -
     known = {**vars(tf.keras.models), **vars(tf.keras.layers), **tf.keras.utils.get_custom_objects()}
     found = {name: known[name]} if name in known and "module" not in config else {}
     return tf.keras.layers.deserialize(config, {**found, **(custom_objects or {})})
+
+
+def deserialize_object(config: Any, custom_objects: Any = None, *, module_objects: Any, **options: Any) -> Any:
+    """Like deserialize_keras_object, which in Keras 3 looks in module_objects only for a config without a module."""
+    if _KERAS_3 and module_objects:
+        custom_objects = {**{name: it for name, it in module_objects.items() if callable(it)}, **(custom_objects or {})}
+    return tf.keras.utils.deserialize_keras_object(config, custom_objects, module_objects=module_objects, **options)

@@ -58,8 +58,7 @@ from tfmigrate.syntax.index import Index
 from ...shared import contract
 
 _OF_ATTENTION = frozenset(
-    "_build_from_signature _built_from_signature _query_shape _key_shape _value_shape _compute_attention"
-    " _make_output_dense".split()
+    "_build_from_signature _built_from_signature _query_shape _key_shape _value_shape _make_output_dense".split()
 )
 _WRAPPING_DECORATORS = frozenset({"configurable", "typechecked", "deprecated", "deprecated_args"})
 _WITHOUT_SHAPE = ("keras.layers.Layer", "keras.Layer", "keras.Model", "keras.layers.Wrapper")
@@ -78,6 +77,7 @@ class _Fault(NamedTuple):
     "keras2-subclass",
     keras=(3,),
     guard=Guard.API,
+    restores_keras2=True,
     raises=[ValueError, AttributeError, IndexError],
     errors=[
         "You cannot add new elements of state",
@@ -106,7 +106,13 @@ def _in_definition(definition: ClassDefinition) -> Iterator[_Fault]:
     whole = Fact(definition.frame, definition.context, cls.node, definition.entry, name)
     if cls.library and cls.library.name == "keras.layers.MultiHeadAttention":
         used = _OF_ATTENTION & {*map(str, cls.scope.store), *index.words(cls.node)}
-        call = cls.scope.store.get("call")
+        call, step = cls.scope.store.get("call"), cls.scope.store.get("_compute_attention")
+        if (
+            type(step) is Function
+            and len(step.node.parameters) < 7
+            and all(it.kind == "positional" for it in step.node.parameters)
+        ):
+            used |= {"_compute_attention"}  # Keras 3 passes it one more argument
         if used and not queries.defines(cls, "build"):
             yield _Fault(whole, cls, f"MultiHeadAttention's {min(used)} is another or gone in Keras 3")
         elif type(call) is Function and not queries.defines(cls, "build"):

@@ -77,6 +77,8 @@ def check(facts: Facts) -> Iterator[Finding]:
             if owner.role == "optimizer" and (call := read.module.index.call_of(node)):
                 fix = Fix("drop the call", (edits.replace_between(read.module, node.end, call.end, ""),))
                 yield finding(read, "an optimizer's variables are a list in Keras 3, not a method", fix=fix)
+        elif read.name in tables.keras_arguments().kept.get(keras_models.kind_of(owner), ()):
+            continue
         elif successor and not _is_own(owner, read.name):
             yield finding(
                 read,

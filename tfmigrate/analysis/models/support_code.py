@@ -32,7 +32,7 @@ def _wrapper(frame: Frame, call: Call) -> Value:
     *_named("as_tuples text_as_tensor set_keras2_weights compiled_metrics get_unscaled_gradients latest_checkpoint"),
     *_named("logging_own_loss after_epochs_only taking_dtype learning_phase reset_states_to log_outputs_as_keras2"),
     *_named("set_weights exclude_from_weight_decay keras2_metric keras2_normalize saved_classes build_input_shape"),
-    *_named(f"{CONTRACT} keras2_member without_none deserialize_layer"),
+    *_named(f"{CONTRACT} keras2_member without_none deserialize_layer deserialize_object"),
 )
 def _unread(frame: Frame, call: Call) -> Value:
     """Rules see the call, and so that their repair is in place."""
