@@ -62,7 +62,7 @@ def test_faults_of_keras_3_show_where_the_move_is_ignored_or_impossible(tmp_path
     assert "TFSMLayer" in held.advice
 
 
-def test_a_package_does_not_move_for_a_function_that_no_program_runs(tmp_path):
+def test_a_package_moves_only_for_programs_that_use_most_of_it(tmp_path):
     optional = (
         "import keras, tensorflow_hub as hub\n\n\ndef build():\n    return keras.Sequential([hub.KerasLayer('e')])\n"
     )
@@ -71,6 +71,10 @@ def test_a_package_does_not_move_for_a_function_that_no_program_runs(tmp_path):
 
     project(tmp_path, {"main.py": "from kit.extra import build\n\nbuild().summary()\n"})
     assert [it.fix for it in check(tmp_path).diagnostics] == ["unsafe"]
+
+    project(tmp_path, {"kit/extra.py": f"from kit import core\n{optional}", "kit/core.py": "import keras\n"})
+    project(tmp_path, {f"other_{number}.py": "from kit import core\n" for number in range(4)})
+    assert [it.fix for it in check(tmp_path).diagnostics] == [None]
 
 
 @pytest.mark.parametrize(

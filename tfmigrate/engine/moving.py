@@ -60,18 +60,23 @@ class Moves:
                 without_fix(it, f"{relative(Path(native[0]))} is among code that only Keras 3 can run")
                 for it in findings
             ]
-        layout = self._library.layout
-        if all(it.fix and it.fix.move is Move.IF_PROGRAM and layout.top_package(it.path) for it in findings):
-            return [
-                without_fix(it, "no program is known to run this; --target tf-keras moves the package")
-                for it in findings
-            ]
+        if not self._library.to_tf_keras and not self._is_mostly_concerned(group, findings):
+            reason = "most of the code that would move does not need it; --target tf-keras moves it all"
+            return [without_fix(it, reason) for it in findings]
         setters = {it.path for it in findings if it.fix and it.fix.move is Move.VARIABLE}
         changes = tuple(deeply(partial(self._edits, group, setters)))
         if not changes or any(edit.path not in self._targets for edit in changes):
             return [without_fix(it, "it also needs an edit in a file that was not given") for it in findings]
         is_unsafe = not self._library.to_tf_keras
         return [replace(it, fix=it.fix and replace(it.fix, edits=changes, is_unsafe=is_unsafe)) for it in findings]
+
+    def _is_mostly_concerned(self, group: frozenset[str], findings: list[Finding]) -> bool:
+        """Whether the programs that are held back take up most of the group. A package's spare function holds none."""
+        layout = self._library.layout
+        held = [
+            it.path for it in findings if it.fix and (it.fix.move > Move.IF_PROGRAM or not layout.top_package(it.path))
+        ]
+        return 2 * len(group & layout.with_imported(layout.with_importers(held))) >= len(group)
 
     def _edits(self, group: frozenset[str], setters: set[str]) -> list[Edit]:
         layout = self._library.layout
