@@ -66,7 +66,9 @@ def check(facts: Facts) -> Iterator[Finding]:
         for given in leaves(argument.value):
             if type(given) is not Const or type(name := given.value) is not str:
                 continue
-            if _is_registered(call, kind, name):
+            # A name from further away may be one that the code picks out itself before it gets here.
+            is_written_here = bool(argument.node and argument.node.value is given.node)
+            if (is_written_here or kind not in _OF_WEIGHTS) and _is_registered(call, kind, name):
                 is_silent = kind not in _OF_WEIGHTS and name in _own_names(kind)
                 changes = edits.wrap(call.module, argument.node.value, "registered") if argument.node else ()
                 yield finding(
@@ -93,7 +95,7 @@ def _named(facts: Facts) -> Iterator[tuple[str, Call, Argument]]:
         place = {"keras.layers.Activation": 0, "keras.activations.get": 0, "keras.layers.Dense": 1}.get(name)
         for given in call.arguments:
             kind = "activation" if given is call.argument(place) else (given.keyword or "").rpartition("_")[2]
-            if kind in ("activation", *_OF_WEIGHTS):
+            if kind in ("activation", *_OF_WEIGHTS) and not name.endswith("RandomFourierFeatures"):
                 yield kind, *queries.where_written(call, given)
 
 
