@@ -32,10 +32,10 @@ class FreshTensorFlow:
     """Starts the interpreter anew for each script, which may then choose its Keras."""
 
     def __init__(self, python):
-        self._python = python
+        self.python = python
 
     def run(self, script):
-        done = subprocess.run([self._python, "-B", script], cwd=script.parent, capture_output=True, text=True)
+        done = subprocess.run([self.python, "-B", script], cwd=script.parent, capture_output=True, text=True)
         return done.stderr if done.returncode else ""
 
 

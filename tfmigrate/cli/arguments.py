@@ -19,7 +19,7 @@ _COMMANDS = {
     "fix": ("tfmigrate.cli.fix", "Show the fixes as a diff, or apply them with --write."),
     "explain": ("tfmigrate.cli.explain", "Explain a rule or a TensorFlow error message, or list the rules."),
     "dump": ("tfmigrate.cli.dump", "Show what the analysis infers about each line of a file."),
-    "verify": ("tfmigrate.cli.verify", "Compare a model on Keras 2 and Keras 3. Runs your code."),
+    "verify": ("tfmigrate.cli.verify", "Compare a command's run, or a model, on Keras 2 and 3. Runs your code."),
     "trace": ("tfmigrate.cli.trace", "Record the ops that receive KerasTensors. Runs your code."),
 }
 
@@ -46,6 +46,7 @@ def parse(argv: Sequence[str]) -> tuple[Callable[[argparse.Namespace], int], arg
     if unknown:
         flags = [flag for action in parser._actions for flag in action.option_strings]
         parser.error(f"unexpected argument `{unknown[0]}`{suggestion(unknown[0].partition('=')[0], flags)}")
+    arguments.after_dashes = list(argv[argv.index("--") + 1 :]) if "--" in argv else []
     return command.run, arguments
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 _PACKAGE = "_tfmigrate"
@@ -18,3 +20,12 @@ def copy_payload(folder: Path) -> None:
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     (folder / _PACKAGE / "__init__.py").touch()
+
+
+def hooked_environment(scratch: Path, hook: str, settings: Mapping[str, object]) -> dict[str, str]:
+    """Every Python process that inherits this environment calls `start` of the guest's hook."""
+    folder = scratch / "hook"
+    copy_payload(folder)
+    (folder / "sitecustomize.py").write_text(f"from {GUEST}.{hook}.startup import start\nstart(**{settings!a})\n")
+    python_path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    return {**os.environ, "PYTHONPATH": python_path, "PYTHONDONTWRITEBYTECODE": "1"}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import shlex
 import shutil
 import signal
@@ -16,7 +15,7 @@ from pathlib import Path
 
 from tfmigrate.base.text import counted, printable, relative
 from tfmigrate.config.trace_file import write_trace
-from tfmigrate.runtime.host.payload import GUEST, copy_payload
+from tfmigrate.runtime.host.payload import hooked_environment
 from tfmigrate.runtime.host.trace_journal import Journal, read_journal
 
 _SAVE_EVERY_SECONDS = 0.5
@@ -47,7 +46,8 @@ def _record(command: list[str], output: Path, root: Path, scratch: Path) -> tupl
     events.mkdir()
     write_trace(output, root, {})
     saved, status = Journal(), None
-    with subprocess.Popen(command, env=_hooked_environment(scratch, root, events)) as process, _signals_to(process):
+    environment = hooked_environment(scratch, "trace", {"root": str(root), "events": str(events)})
+    with subprocess.Popen(command, env=environment) as process, _signals_to(process):
         while status is None:
             status = _wait_briefly(process)
             journal = read_journal(events)
@@ -55,16 +55,6 @@ def _record(command: list[str], output: Path, root: Path, scratch: Path) -> tupl
                 write_trace(output, root, journal.files)
             saved = journal
     return status, saved
-
-
-def _hooked_environment(scratch: Path, root: Path, events: Path) -> dict[str, str]:
-    """Every Python process that inherits this environment starts the hook."""
-    folder = scratch / "hook"
-    copy_payload(folder)
-    startup = f"from {GUEST}.trace.startup import start\nstart({str(root)!a}, {str(events)!a})\n"
-    (folder / "sitecustomize.py").write_text(startup)
-    python_path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
-    return {**os.environ, "PYTHONPATH": python_path, "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 @contextlib.contextmanager

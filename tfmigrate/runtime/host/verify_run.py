@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -19,8 +20,8 @@ from tfmigrate.runtime.host.verify_process import Worker
 from tfmigrate.runtime.host.verify_revision import export_revision
 
 
-def verify(args: argparse.Namespace) -> list[Verdict]:
-    builders = list(dict.fromkeys(args.builders))
+def verify(args: argparse.Namespace, builders: list[str]) -> list[Verdict]:
+    builders = list(dict.fromkeys(builders))
 
     def all_fail(failure: Failure) -> list[Verdict]:
         return [Verdict(builder, "error", error=failure) for builder in builders]
@@ -38,8 +39,12 @@ def verify(args: argparse.Namespace) -> list[Verdict]:
         except CannotRun as error:
             return all_fail(Failure("before", str(error)))
         copy_payload(scratch)
-        old = Worker(args.before_python, _job("before", old_root, new_root, scratch, args), args.timeout)
-        new = Worker(args.after_python, _job("after", new_root, old_root, scratch, args), args.timeout)
+        old = Worker(
+            args.before_python or sys.executable, _job("before", old_root, new_root, scratch, args), args.timeout
+        )
+        new = Worker(
+            args.after_python or sys.executable, _job("after", new_root, old_root, scratch, args), args.timeout
+        )
         stack.callback(old.stop)
         stack.callback(new.stop)
 

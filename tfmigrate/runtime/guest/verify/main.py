@@ -28,7 +28,8 @@ def main(settings: str) -> None:
     except CannotRun as error:
         return answer(Reply(Failure(job.side, f"{error}. {job.setup_advice()}")))
 
-    from . import archive, noise, origins
+    from .. import noise
+    from . import archive, origins
     from .baseline import measure_baseline
     from .compare import compare_with_baseline
 

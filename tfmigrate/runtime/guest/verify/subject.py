@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from ..noise import switch_off_unmatchable_noise
 from .calls import CallRecorder, intercepting
 from .errors import brief
 from .inputs import as_tensors
 from .job import Job
-from .noise import switch_off_unmatchable_noise
 from .numbers import to_array, values_of
 from .origins import in_keras, is_built_in
 from .project import Project

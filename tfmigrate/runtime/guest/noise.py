@@ -6,14 +6,15 @@ depends only on its shape. Dropout, sampling layers and initializers then agree,
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from tensorflow.python.ops import gen_random_ops, gen_stateless_random_ops_v2
-
-from .origins import is_built_in
 
 _STATELESS_TWINS = {
     "random_uniform": "stateless_random_uniform_v2",
@@ -24,35 +25,62 @@ _STATELESS_TWINS = {
 _PHILOX = 1
 
 
-def pin_randomness(seed: int) -> None:
+class _Stream(threading.local):
+    number = 0
+    has_drawn = False
+
+
+_stream = _Stream()
+
+
+def pin_draws(seed: int) -> None:
     for stateful, stateless in _STATELESS_TWINS.items():
         draw = getattr(gen_stateless_random_ops_v2, stateless)
         for module, name in ((gen_random_ops, stateful), (gen_stateless_random_ops_v2, stateless)):
             setattr(module, name, _pinned(inspect.signature(getattr(module, name)), draw, seed))
 
+
+def pin_randomness(seed: int) -> None:
+    pin_draws(seed)
     default_rng, unseeded = np.random.default_rng, seed
     np.random.default_rng = lambda seed=None: default_rng(unseeded if seed is None else seed)
 
 
 def _pinned(signature: inspect.Signature, draw: Any, seed: int) -> Any:
     def pinned(*args: Any, **kwargs: Any) -> Any:
-        given = signature.bind(*args, **kwargs).arguments
+        given, _stream.has_drawn = signature.bind(*args, **kwargs).arguments, True
         kept = {name: given[name] for name in ("shape", "dtype", "minval", "maxval") if name in given}
-        return draw(key=[seed], counter=[0, 0], alg=_PHILOX, **kept)
+        return draw(key=[seed], counter=[0, _stream.number], alg=_PHILOX, **kept)
 
     return pinned
 
 
-def switch_off_unmatchable_noise(model: Any) -> None:
+@contextlib.contextmanager
+def drawing_apart(number: int) -> Iterator[Callable[[], bool]]:
+    """Draw from another stream for a while. The result tells afterwards whether anything was drawn."""
+    _stream.number, _stream.has_drawn = number, False
+    try:
+        yield lambda: _stream.has_drawn
+    finally:
+        _stream.number = 0
+
+
+def switch_off_unmatchable_noise(model: Any) -> bool:
     """Keras 3 rewrote how augmentation and recurrent dropout use random numbers; no migration could match them.
 
     Calling these layers with `training=False` would not do: Keras 3 passes that on to the layers after them.
+    Returns whether the model had any.
     """
-    for layer in filter(is_built_in, model._flatten_layers()):
+    has_any = False
+    for layer in model._flatten_layers():
+        if not type(layer).__module__.startswith(("keras.", "tf_keras.")) and "op_layers" not in type(layer).__module__:
+            continue
         if "recurrent_dropout" in vars(layer):
+            has_any = has_any or bool(layer.dropout or layer.recurrent_dropout)
             vars(layer).update(dropout=0.0, recurrent_dropout=0.0)
         elif type(layer).__name__.startswith("Random") and "training" in inspect.signature(layer.call).parameters:
-            vars(layer)["call"] = _never_training(layer.call)
+            vars(layer)["call"], has_any = _never_training(layer.call), True
+    return has_any
 
 
 def _never_training(call: Any) -> Any:

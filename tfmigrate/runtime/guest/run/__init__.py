@@ -1,0 +1,1 @@
+"""Watches one run of a command for `verify`, with its chance pinned."""
