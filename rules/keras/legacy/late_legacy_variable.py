@@ -7,6 +7,7 @@ from `tensorflow.keras` turns it back. The fix sets the variable first. It is un
 
 ```python
 import os
+
 from tensorflow.keras import layers
 
 os.environ["TF_USE_LEGACY_KERAS"] = "1"
@@ -17,6 +18,7 @@ dense = layers.Dense(2, name="head/dense")
 
 ```python
 import os
+
 os.environ["TF_USE_LEGACY_KERAS"] = "1"
 from tensorflow.keras import layers
 
