@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -89,17 +89,22 @@ class Moves:
             changes += tf_keras.move(module, bool(setters) or module.on_keras2)
         return changes
 
+    @cached_property
+    def _keras_users(self) -> frozenset[str]:
+        uses_keras = re.compile("|".join([_KERAS, *tables.legacy_libraries()])).search
+        direct = (it for it, entry in self._library.entries.items() if uses_keras(entry.code))
+        return frozenset(self._library.layout.with_importers(direct))
+
     def _group_of(self, path: str) -> frozenset[str]:
         """The files that imports connect with this one, through files that use Keras or import one that does."""
         if path not in self._groups:
-            layout, uses_keras = self._library.layout, re.compile("|".join([_KERAS, *tables.legacy_libraries()])).search
-            users = layout.with_importers(it for it, entry in self._library.entries.items() if uses_keras(entry.code))
+            layout = self._library.layout
             # The support code serves one Keras, so the files that share it go together.
             supported = {it for it, names in layout.imports.items() if any(map(is_support_module, names))}
             group, grown = set[str](), {path}
             while grown != group:
                 group = grown
-                grown = layout.with_importers(group | (layout.with_imported(group) & users))
+                grown = layout.with_importers(group | (layout.with_imported(group) & self._keras_users))
                 grown |= supported if grown & supported else set()
             self._groups.update(dict.fromkeys(group, frozenset(group)))
         return self._groups[path]

@@ -28,7 +28,7 @@ class Copies:
 
     def path_for(self, folder: str, piece: str, on_tf_keras: bool) -> Path:
         """The first module in the folder that holds the piece or may take it, or else a free name."""
-        wanted = keras_of(bundle([piece], on_tf_keras=on_tf_keras))
+        wanted = _keras_needed(piece, on_tf_keras)
         for number in count(1):
             path = Path(folder, SUPPORT_MODULE + (f"_{number}.py" if number > 1 else ".py"))
             source = self._existing(path)
@@ -58,6 +58,11 @@ class Copies:
     def edited(self) -> list[Problem]:
         sources = filter(None, map(self._existing, sorted(self._added)))
         return [Problem(it.path, EDITED) for it in sources if (copy := copy_in(it.code)) and copy.is_edited]
+
+
+@cache
+def _keras_needed(piece: str, on_tf_keras: bool) -> str:
+    return keras_of(bundle([piece], on_tf_keras=on_tf_keras))
 
 
 def _existing(path: Path) -> SourceFile | None:

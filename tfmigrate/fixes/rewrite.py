@@ -115,11 +115,9 @@ class Rewrite:
         if kind == "support":
             return self._from_module(self._home, name, offset) if self._home else self._from_inline(name, offset)
         if name == "keras":
-            if self._on_tf_keras and not self._module.on_keras2:
-                return self._names.visible(("tensorflow.keras", "keras"), offset) or self._names.require(
-                    "tf_keras", offset
-                )
             own = self._names.visible(("tensorflow.keras", "keras"), offset)
+            if self._on_tf_keras and not self._module.on_keras2:
+                return own or self._names.require("tf_keras", offset)
             if own or self._module.index.imports("tensorflow"):
                 return own or self._names.require("tensorflow.keras", offset)
         return self._names.require(name, offset)

@@ -21,7 +21,7 @@ CAVEAT = (
 )
 _ROOT = re.compile(
     r"(?:(?P<v1>tensorflow\.compat\.v1\.keras|keras\.api\._v1\.keras)|(?P<bundled>tensorflow\.python\.keras)"
-    r"|(?P<tf>tensorflow(?:\.compat\.v2)?(?:\.keras|(?=\.(?:losses|metrics|optimizers|initializers)\b)))"
+    r"|(?:tensorflow(?:\.compat\.v2)?(?:\.keras|(?=\.(?:losses|metrics|optimizers|initializers)\b)))"
     r"|keras(?:\.api\._v2\.keras|\._tf_keras\.keras|\.api)?)(?=\.|$)"
 )
 
@@ -93,7 +93,7 @@ def _is_exported(module: Module) -> bool:
 
 def _through_tensorflow(module: Module, node: nodes.Node, bound: str, has_variable: bool) -> Iterator[Edit]:
     """`tf.keras` or `tf.optimizers` at the start of a dotted expression."""
-    while type(node) is nodes.Name and type(outer := module.index.parent(node)) is nodes.Attribute:
+    if type(node) is nodes.Name and type(outer := module.index.parent(node)) is nodes.Attribute:
         node = outer
     starts = [it for it in nodes.walk(node) if type(it) is nodes.Attribute]
     for start in sorted(starts, key=lambda it: it.end):
