@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.analysis.domain.observed import Recording, TracedCall
 from tfmigrate.base.checksum import digest
 from tfmigrate.config.trace_file import TracedFile, TraceError, read_trace, write_trace
 
@@ -17,7 +17,7 @@ def project(tmp_path):
 
 
 def test_opens_format_1_after_the_project_has_moved(project):
-    assert read_trace(project / "format-1.json") == ({project / "net.py": [CALL]}, [])
+    assert read_trace(project / "format-1.json") == ({project / "net.py": Recording(frozenset([CALL]))}, [])
 
 
 def test_a_trace_kept_elsewhere_serves_the_copy_in_use(project, tmp_path, monkeypatch):
@@ -33,7 +33,7 @@ def test_a_trace_kept_elsewhere_serves_the_copy_in_use(project, tmp_path, monkey
 def test_other_line_ends_are_no_change(project):
     source = project / "net.py"
     source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
-    assert read_trace(project / "format-1.json") == ({source: [CALL]}, [])
+    assert read_trace(project / "format-1.json") == ({source: Recording(frozenset([CALL]))}, [])
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_records_exactly_the_projects_own_calls_and_those_of_its_child_processes
     project, _ = traced
     calls, problems = read_trace(project / "trace.json")
     assert not problems
-    assert {path: {(call.line, call.op, call.arguments) for call in found} for path, found in calls.items()} == {
+    assert {path: {(call.line, call.op, call.arguments) for call in found.calls} for path, found in calls.items()} == {
         project / name: set(marked_calls(project / name)) for name in ("blocks.py", "program.py")
     }
 
@@ -51,7 +51,7 @@ def test_records_exactly_the_projects_own_calls_and_those_of_its_child_processes
 def test_a_span_is_the_call_expression(traced):
     project, _ = traced
     path = project / "blocks.py"
-    sources = {call.op: source_of(call, path) for call in read_trace(project / "trace.json")[0][path]}
+    sources = {call.op: source_of(call, path) for call in read_trace(project / "trace.json")[0][path].calls}
     assert sources["keras.backend.mean"] == "K.mean(edges, axis=-1)"
     assert sources["tf.math.reduce_max"] == "functools.partial(tf.reduce_max, axis=-1)(x)"
 
@@ -94,7 +94,7 @@ def test_traces_pytest_and_finds_calls_inside_rewritten_asserts(tfmigrate, tmp_p
     command = sys.executable, "-m", "pytest", "-p", "no:cacheprovider"
     done = tfmigrate("trace", "-o", "trace.json", "--", *command, cwd=tmp_path)
     assert done.returncode == 0, done.stdout
-    calls = read_trace(tmp_path / "trace.json")[0][test.resolve()]
+    calls = read_trace(tmp_path / "trace.json")[0][test.resolve()].listed()[0]
     assert [source_of(call, test) for call in calls] == ["tf.square(x)", "tf.RaggedTensor\n        .from_tensor(x)"]
 
 
@@ -107,7 +107,7 @@ def test_the_trace_is_saved_while_the_command_runs_and_survives_a_kill(tmp_path)
             time.sleep(0.2)
         process.terminate()
         assert process.wait() == 128 + signal.SIGTERM
-    assert [call.line for calls in read_trace(trace)[0].values() for call in calls] == [2]
+    assert [call.line for it in read_trace(trace)[0].values() for call in it.calls] == [2]
 
 
 def test_one_trace_repairs_ops_named_in_a_file(tfmigrate, keras3, tmp_path):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.base.errors import Problem, SourceError, UsageError
 from tfmigrate.base.text import relative
 from tfmigrate.config import keras_version
@@ -43,7 +43,8 @@ class Run:
         self._progress = progress
         self._problems: list[Problem] = []
         self._baselined: dict[Settings, int] = {}
-        self._traced = self._read_trace()
+        self.recordings = self._read_trace()
+        self.approves: Callable[[list[Diagnostic]], bool] | None = None
         existing = self._existing(paths)
         self.configuration = Configuration(options, _default_root(existing))
         self._discovery = Discovery(self.configuration)
@@ -166,7 +167,8 @@ class Run:
             assume_keras_tensors=frozenset(
                 path for glob in settings.assume_keras_tensors for path in (*targets, *context) if glob.covers(path)
             ),
-            traced=self._traced,
+            recordings=self.recordings,
+            approves=self.approves,
             cache_dir=settings.cache_dir,
             jobs=self._options.jobs,
             keep=keep,
@@ -195,7 +197,7 @@ class Run:
                 problems += [Problem(path, message) for message in notebook.skipped]
         return problems
 
-    def _read_trace(self) -> Mapping[Path, Sequence[TracedCall]]:
+    def _read_trace(self) -> Mapping[Path, Recording]:
         if not self._options.trace:
             return {}
         from tfmigrate.config.trace_file import TraceError, read_trace

@@ -15,12 +15,13 @@ from tfmigrate.report.terminal import Terminal
 
 # Each module has `add_arguments(parser)` and `run(arguments)`.
 _COMMANDS = {
+    "migrate": ("tfmigrate.cli.migrate", "Fix a program until it runs on Keras 3 as on Keras 2. Runs your code."),
     "check": ("tfmigrate.cli.check", "Report code that breaks on Keras 3 or in graph mode."),
     "fix": ("tfmigrate.cli.fix", "Show the fixes as a diff, or apply them with --write."),
     "explain": ("tfmigrate.cli.explain", "Explain a rule or a TensorFlow error message, or list the rules."),
     "dump": ("tfmigrate.cli.dump", "Show what the analysis infers about each line of a file."),
     "verify": ("tfmigrate.cli.verify", "Compare a command's run, or a model, on Keras 2 and 3. Runs your code."),
-    "trace": ("tfmigrate.cli.trace", "Record the ops that receive KerasTensors. Runs your code."),
+    "trace": ("tfmigrate.cli.trace", "Record what the values are in a run, for check and fix. Runs your code."),
 }
 
 
@@ -41,7 +42,7 @@ def parse(argv: Sequence[str]) -> tuple[Callable[[argparse.Namespace], int], arg
     command.add_arguments(parser)
     # Paths may stand on both sides of an option, as when pre-commit appends them. Before Python 3.12 the parser
     # for that mishandles `--`, and it never takes the rest of a line as a command.
-    is_plain = "--" in argv or argv[0] == "trace"
+    is_plain = "--" in argv or argv[0] in ("trace", "migrate")
     arguments, unknown = (parser.parse_known_args if is_plain else parser.parse_known_intermixed_args)(argv[1:])
     if unknown:
         flags = [flag for action in parser._actions for flag in action.option_strings]

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--target", choices=("keras3", "tf-keras"), help="migrate to Keras 3, or stay on Keras 2 with tf_keras [keras3]"
     )
     add("--assume-keras-tensors", action="append", metavar="GLOB", help="take unknown values there for KerasTensors")
-    add("--trace", metavar="FILE", help="treat the calls recorded by `tfmigrate trace` as proven")
+    add("--trace", metavar="FILE", help="use what `tfmigrate trace` recorded")
     add("--baseline", metavar="FILE", help=f"leave out the findings recorded there [{DEFAULT_BASELINE}]")
     add("--no-baseline", action="store_true", help="include the findings in the baseline")
 

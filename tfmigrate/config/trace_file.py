@@ -1,4 +1,4 @@
-"""The trace file: which calls received a KerasTensor, in which version of which file."""
+"""The trace file: what a run showed, in which version of which file."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.analysis.domain.observed import Recording, Sighting, TracedCall, Way
 from tfmigrate.base.checksum import digest
 from tfmigrate.base.errors import Problem
 
@@ -21,6 +21,12 @@ class TraceError(Exception):
 class TracedFile(msgspec.Struct):
     sha256: str
     calls: list[TracedCall]
+    lines: list[tuple[int, Way]] = []
+    values: list[Sighting] = []
+
+    @property
+    def recording(self) -> Recording:
+        return Recording(frozenset(self.calls), frozenset(self.lines), frozenset(self.values))
 
 
 class _Header(msgspec.Struct):
@@ -37,14 +43,14 @@ def write_trace(path: Path, root: Path, files: dict[str, TracedFile]) -> None:
     folder = path.resolve().parent
     stored_root = Path(os.path.relpath(root, folder)) if folder.is_relative_to(root) else root
     trace = _Trace(FORMAT, stored_root.as_posix(), files)
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(trace)) + b"\n")
+    path.write_bytes(msgspec.json.encode(trace) + b"\n")
 
 
-def read_trace(path: Path) -> tuple[dict[Path, list[TracedCall]], list[Problem]]:
-    """The recorded calls by file, and the files whose calls are refused because they have changed since."""
+def read_trace(path: Path) -> tuple[dict[Path, Recording], list[Problem]]:
+    """The recordings by file, and the files whose recordings are refused because they have changed since."""
     trace = _decode(path)
     root = _find_root(trace, path)
-    calls, problems = {}, []
+    recordings, problems = {}, []
     for name, recorded in trace.files.items():
         file = (root / name).resolve()
         try:
@@ -52,11 +58,11 @@ def read_trace(path: Path) -> tuple[dict[Path, list[TracedCall]], list[Problem]]
         except OSError as error:
             state = f"cannot be read ({error.strerror})"
         if state:
-            advice = "so its traced calls are refused; run `tfmigrate trace` again"
+            advice = "so its part of the trace is refused; run `tfmigrate trace` again"
             problems.append(Problem(file, f"{state} since {path.name} was recorded, {advice}"))
         else:
-            calls[file] = recorded.calls
-    return calls, problems
+            recordings[file] = recorded.recording
+    return recordings, problems
 
 
 def _decode(path: Path) -> _Trace:

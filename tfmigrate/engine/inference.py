@@ -42,7 +42,7 @@ def infer(request: Request) -> tuple[list[Inferred], list[Problem]]:
 
     for root in sorted(project.library.layout.with_importers([path])):
         if deeply(partial(project.library.module, root)):
-            deeply(partial(project.library.run, root, watch))
+            deeply(partial(project.library.run, root, watch, bool(request.recordings)))
     valued = {(it.cell, it.line, it.context) for _, it in found if it.name}
     kept = [(offset, it) for offset, it in found if it.name or (it.cell, it.line, it.context) not in valued]
     return list(dict.fromkeys(it for _, it in sorted(kept, key=lambda it: (it[0], it[1].context, it[1].value)))), []

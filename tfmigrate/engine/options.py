@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.knowledge.releases import NEWEST, Version
 from tfmigrate.lint.results import Diagnostic
 
@@ -26,10 +26,12 @@ class Request(Struct, frozen=True):
     to_tf_keras: bool = False
     unsafe_fixes: bool = False
     assume_keras_tensors: frozenset[Path] = frozenset()
-    traced: Mapping[Path, Sequence[TracedCall]] = {}
+    recordings: Mapping[Path, Recording] = {}
     cache_dir: Path | None = None
     jobs: int = 1
     keep: Callable[[list[Diagnostic]], list[Diagnostic]] = list
     """Picks the findings that count from all those of a run, in order. The rest are neither reported nor fixed."""
+    approves: Callable[[list[Diagnostic]], bool] | None = None
+    """Decides on each group of fixes that belong together, of those that `unsafe_fixes` allows."""
     progress: Callable[[str, int, int], None] | None = None
     """Called with a stage's name, the steps done and the steps in all."""

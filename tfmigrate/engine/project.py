@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import msgspec
 
+from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.engine import merging, workers
 from tfmigrate.engine.cache import Cache
@@ -21,6 +22,7 @@ from tfmigrate.engine.diagnostics import Report, diagnose
 from tfmigrate.engine.moving import Moves
 from tfmigrate.engine.native import KERAS3_ONLY, native_files
 from tfmigrate.engine.options import Request
+from tfmigrate.engine.recordings import carried
 from tfmigrate.engine.records import Index, Survey, Unit, digest
 from tfmigrate.engine.safety import Judge
 from tfmigrate.engine.units import Entry, Keys, Library, encode_tree
@@ -60,6 +62,7 @@ class Project:
         self._consulted: set[str] = set()
         self._cache = Cache(request.cache_dir)
         self._index = self._cache.read_index()
+        self._recordings = {str(path): recording for path, recording in request.recordings.items()}
         self._edited: set[str] = set()
         self._is_index_stale = False
         self._trees: dict[str, bytes | None] = {}
@@ -100,6 +103,8 @@ class Project:
         }
         if not errors:
             self._edited.update(codes)
+            for path in codes.keys() & self._recordings.keys():
+                self._recordings[path] = carried(self._recordings[path], self.sources[path].code, codes[path])
             for source in sources:
                 survey = self._adopt(source)
                 survey.is_checked = survey.is_parsed = True
@@ -110,7 +115,9 @@ class Project:
     def check(self) -> list[Report]:
         layout, surveys = self.library.layout, self._index.surveys
         relevant = layout.with_importers(
-            path for path in self.sources if surveys[path].mentions_tensorflow or path in self._unreadable
+            path
+            for path in self.sources
+            if surveys[path].mentions_tensorflow or path in self._unreadable or path in self._recordings
         )
         groups = {layout.group_of(path) for path in self.targets & relevant}
         neighbours = [path for path in relevant if layout.group_of(path) in groups]
@@ -190,10 +197,10 @@ class Project:
         assumed = set(map(str, request.assume_keras_tensors))
         entries = {}
         for path, source in self.sources.items():
-            # A trace holds positions, which are those of the file as it was read.
-            traced = request.traced.get(source.path, ()) if request.traced and path not in self._edited else ()
-            settings = (path in on_keras2, path in assumed, traced)
-            stamp = digest(surveys[path].digest + repr(settings).encode()) if any(settings) else surveys[path].digest
+            settings = (path in on_keras2, path in assumed, self._recordings.get(path, Recording()))
+            stamp = surveys[path].digest
+            if any(settings):
+                stamp = digest(stamp + repr((settings[:2], settings[2].listed())).encode())
             entries[path] = Entry(source.code, surveys[path].digest, stamp, *settings)
         target = request.keras_release, request.keras_ops, request.to_tf_keras
         context = digest(ascii((sorted(entries), target)).encode())

@@ -96,10 +96,12 @@ class _Fixer:
         for report in reports:
             groups[(report.finding.code, report.finding.link) if report.finding.link else id(report)].append(report)
         taken: defaultdict[str, list[Edit]] = defaultdict(list)
-        chosen = []
+        chosen, approves = [], self.project.request.approves
         for group in groups.values():
             fixes = [report.finding.fix for report in group]
             if all(fix and (self.project.request.unsafe_fixes or not fix.is_unsafe) for fix in fixes):
+                if approves and not approves([report.diagnostic for report in group]):
+                    continue
                 edits = {edit for fix in fixes if fix for edit in fix.edits}
                 if edits and not any(edit.path in self.refused or _collides(edit, taken[edit.path]) for edit in edits):
                     chosen.append(group)

@@ -32,7 +32,7 @@ class Judge:
         self._visitors: dict[str, list[tuple[set[tuple[int, int]], int, set[int]]]] = {}
 
     def decide(self, findings: Sequence[Finding]) -> list[Finding]:
-        proven = {(it.code, it.link) for it in findings if it.link and it.is_error}
+        proven = {(it.code, it.link) for it in findings if it.link and it.is_error and it.certainty is Certainty.PROVEN}
         judged = [
             replace(it, fix=self._judged(it, it.fix, (it.code, it.link) in proven)) if it.fix else it for it in findings
         ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.naming import is_support_module
-from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.analysis.domain.state import SUPPORT_LOCATION, Module, Run, Watch
 from tfmigrate.analysis.domain.values import Trail
 from tfmigrate.base.errors import SourceError
@@ -18,6 +18,7 @@ from tfmigrate.engine import workers
 from tfmigrate.engine.cache import Cache
 from tfmigrate.engine.native import keras3_use
 from tfmigrate.engine.reach import reach_of
+from tfmigrate.engine.recordings import with_observed
 from tfmigrate.engine.records import Unit, short_key
 from tfmigrate.fixes.bundle import bundle, has_piece
 from tfmigrate.fixes.tf_keras import is_on_tf_keras
@@ -40,7 +41,7 @@ class Entry(Struct, frozen=True):
     """A digest of the content and of the settings below."""
     on_keras2: bool
     assumes_keras_tensors: bool
-    traced: Sequence[TracedCall]
+    recording: Recording
 
 
 def encode_tree(code: str) -> bytes | str:
@@ -106,33 +107,28 @@ class Library(Struct):
             )
             tree = msgspec.msgpack.decode(data, type=nodes.Tree) if isinstance(data, bytes) else None
             self._modules[path] = (
-                Module(path, entry.code, tree, entry.on_keras2, entry.assumes_keras_tensors, entry.traced)
+                Module(path, entry.code, tree, entry.on_keras2, entry.assumes_keras_tensors, entry.recording)
                 if tree
                 else None
             )
         return self._modules[path]
 
-    def run(self, path: str, watch: Watch | None = None) -> Run:
+    def run(self, path: str, watch: Watch | None = None, uses_recordings: bool = False) -> Run:
         from tfmigrate.analysis.driver.entries import analyse
 
         root, known = self.module(path), self.known_keys.get(self.layout.group_of(path), {})
         assert root is not None
-        return analyse(self, root, {key: _as_trail(evidence) for key, evidence in known.items()}, watch)
+        return analyse(
+            self, root, {key: _as_trail(evidence) for key, evidence in known.items()}, watch, uses_recordings
+        )
 
     def analyse(self, path: str) -> Unit:
-
-        self._read = {}
+        self._read, crashes = {}, list[str]()
         run, known = self.run(path), self.known_keys.get(self.layout.group_of(path), {})
-        found: list[Finding | Companion] = []
-        crashes = []
-        facts = {guard: run.facts if guard is Guard.NONE else run.facts.without(guard.covers) for guard in Guard}
-        on_tf_keras = self.to_tf_keras or is_on_tf_keras(run.root)
-        for rule in all_rules().values():
-            if rule.holds_for(self.keras_release, on_tf_keras) and (rule.keras or self.to_tf_keras):
-                try:
-                    found += [replace(it, code=rule.code) for it in rule.check(facts[rule.guard]) if _counts(it, rule)]
-                except Exception as error:
-                    crashes.append(f"rule {rule.code} failed on this file ({workers.describe(error)})")
+        found = self._checked(run, crashes)
+        reach = reach_of(run, [item for item in found if type(item) is Finding])
+        if self.has_recordings(self._read):
+            found = with_observed(found, self._checked(self.run(path, uses_recordings=True), crashes))
         findings = [item for item in found if type(item) is Finding]
         return Unit(
             self.context,
@@ -144,12 +140,27 @@ class Library(Struct):
             list(dict.fromkeys(item for item in found if type(item) is Companion)),
             list(map(short_key, run.settled)),
             list(map(short_key, run.given_keras_tensors)),
-            reach_of(run, findings),
+            reach,
             keras3_use(run.root.index),
             run.probes_version,
             list(dict.fromkeys((place[0], reason) for place, reason in run.notices.items())),
             crashes,
         )
+
+    def has_recordings(self, paths: Iterable[str]) -> bool:
+        return any(self.entries[path].recording for path in paths)
+
+    def _checked(self, run: Run, crashes: list[str]) -> list[Finding | Companion]:
+        found: list[Finding | Companion] = []
+        facts = {guard: run.facts if guard is Guard.NONE else run.facts.without(guard.covers) for guard in Guard}
+        on_tf_keras = self.to_tf_keras or is_on_tf_keras(run.root)
+        for rule in all_rules().values():
+            if rule.holds_for(self.keras_release, on_tf_keras) and (rule.keras or self.to_tf_keras):
+                try:
+                    found += [replace(it, code=rule.code) for it in rule.check(facts[rule.guard]) if _counts(it, rule)]
+                except Exception as error:
+                    crashes.append(f"rule {rule.code} failed on this file ({workers.describe(error)})")
+        return found
 
 
 def _counts(item: Finding | Companion, rule: Rule) -> bool:

@@ -28,8 +28,7 @@ _ROOT = re.compile(
 
 def is_on_tf_keras(module: Module) -> bool:
     """Whether the only Keras that the file uses is tf_keras."""
-    has_it = module.on_keras2 or module.index.imports("tf_keras")
-    return has_it and not any(moved_path(it, module.on_keras2) for it in _paths(module))
+    return module.is_on_tf_keras and not any(moved_path(it, module.on_keras2) for it in _paths(module))
 
 
 def _paths(module: Module) -> set[str]:

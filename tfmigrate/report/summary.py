@@ -43,7 +43,7 @@ def of_fix(result: FixResult, baselined: int, written: bool) -> Iterator[Line]:
     left = result.diagnostics
     yield from _silent_changes(left)
     if result.changes:
-        yield from _changes(result, written)
+        yield from of_changes(result, written)
     for kind, heading, style in (
         ("safe", "{} could not be fixed in this run:", "bold red"),
         ("unsafe", "--unsafe-fixes would fix {}:", "bold yellow"),
@@ -65,7 +65,7 @@ def of_baseline(result: CheckResult, files: Sequence[Path]) -> Iterator[Line]:
     yield [(recorded, "bold"), (" Commit it; from now on only new findings are reported.", "")]
 
 
-def _changes(result: FixResult, written: bool) -> Iterator[Line]:
+def of_changes(result: FixResult, written: bool) -> Iterator[Line]:
     if result.fixed:
         files = counted(sum(not change.is_generated for change in result.changes), "file")
         fixed = f"{'Fixed' if written else 'Would fix'} {counted(len(result.fixed), 'finding')} in {files}:"

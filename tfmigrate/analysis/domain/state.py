@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.facts import Facts
+from tfmigrate.analysis.domain.observed import Recording, Sighting
 from tfmigrate.analysis.domain.values import (
     CONTENTS,
     FALSE,
@@ -31,12 +32,12 @@ from tfmigrate.analysis.domain.values import (
     constant,
 )
 from tfmigrate.analysis.domain.visits import Coverage
+from tfmigrate.source.edits import line_starts
 from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.domain.facts import Call, GraphLoop
-    from tfmigrate.analysis.domain.observed import TracedCall
 
 
 SUPPORT_LOCATION = "<support> "
@@ -52,7 +53,7 @@ class Module(Struct, eq=False, dict=True):
     on_keras2: bool = False
     """TF_USE_LEGACY_KERAS is set when it runs."""
     assumes_keras_tensors: bool = False
-    traced: Sequence[TracedCall] = ()
+    recording: Recording = Recording()
     telling: dict[nodes.Function, bool] = {}
     """Whether each function's result may matter; filled as they are met."""
     plan: tuple[dict[str, Deferred], list[nodes.Statement]] | None = None
@@ -61,6 +62,20 @@ class Module(Struct, eq=False, dict=True):
     @cached_property
     def index(self) -> Index:
         return Index(self.tree)
+
+    @cached_property
+    def sightings(self) -> dict[int, list[Sighting]]:
+        """By offset."""
+        lines, found = self.code.split("\n"), dict[int, list[Sighting]]()
+        starts = line_starts(self.code)
+        for it in (it for it in self.recording.listed()[2] if 0 < it.line <= len(lines)):
+            column = len(lines[it.line - 1].encode()[: it.column].decode(errors="ignore"))
+            found.setdefault(starts[it.line - 1] + column, []).append(it)
+        return found
+
+    @property
+    def is_on_tf_keras(self) -> bool:
+        return self.on_keras2 or self.index.imports("tf_keras")
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line from 1, and the column in bytes from 0, as Python's tracebacks count them."""
@@ -182,6 +197,10 @@ class Frame(Struct, eq=False):
     defining: Class | None = None
     """The class whose body this is."""
 
+    @property
+    def is_on_keras2(self) -> bool:
+        return self.module.is_on_tf_keras or self.run.library.keras_release[0] == 2
+
     def trail(self, node: nodes.Node, note: str, previous: Trail | None = None) -> Trail:
         return Trail(self.module, node, note, previous)
 
@@ -207,6 +226,8 @@ class Run:
         self.root = root
         self.facts = Facts(root, library.keras_ops)
         self.watch: Watch | None = None
+        self.uses_recordings = False
+        self.observed_objects: dict[Hashable, Value] = {}
         self.scopes: dict[str, Scope] = {}
         self.defined_late: dict[Deferred, Value] = {}
         self.patches: dict[str, Value] = {}

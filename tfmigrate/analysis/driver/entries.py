@@ -29,7 +29,7 @@ from tfmigrate.analysis.domain.values import (
     Value,
     leaves,
 )
-from tfmigrate.analysis.interpreter import classes, following, functions, hints, imports, tracing
+from tfmigrate.analysis.interpreter import classes, following, functions, hints, imports, sightings, tracing
 from tfmigrate.analysis.models import dispatch
 from tfmigrate.analysis.models.keras import keras_calls
 from tfmigrate.syntax import nodes
@@ -40,9 +40,11 @@ class _Entry(NamedTuple):
     enter: Callable[[], None]
 
 
-def analyse(library: Library, root: Module, known_keys: dict[str, Trail], watch: Watch | None) -> Run:
+def analyse(
+    library: Library, root: Module, known_keys: dict[str, Trail], watch: Watch | None, uses_recordings: bool
+) -> Run:
     run = Run(library, dispatch, root, known_keys)
-    run.watch = watch
+    run.watch, run.uses_recordings = watch, uses_recordings
     frame = Frame(run, root, imports.run_module(run, root), UNCALLED, root.tree)
     _drain(run)
     while run.defined:
@@ -181,14 +183,16 @@ def _enter(frame: Frame, value: Value, given: list[Value], context: Context) -> 
         context = tracing.context_of(frame, value.tracing, context)
     elif context.is_graph and function.closure.parent and not function.owner:
         context = replace(context, is_certain=False)  # it may be handed to py_function, for all we know
+    is_open = run.uses_recordings and not (context.is_graph and context.is_certain)
     run.enter(function)
-    for _ in range(2):
-        assumed = dict(run.building_parameters)
-        variables = _parameters(frame, function, given, context, assumed.get)
-        functions.run_function(frame, function, variables, context, 0)
-        _drain(run)
-        if run.building_parameters.keys() <= assumed.keys():
-            break
+    for way in sightings.contexts_of(frame, function, context) if is_open else [context]:
+        for _ in range(2):
+            assumed = dict(run.building_parameters)
+            variables = _parameters(frame, function, given, way, assumed.get)
+            functions.run_function(frame, function, variables, way, 0)
+            _drain(run)
+            if run.building_parameters.keys() <= assumed.keys():
+                break
     run.enter(None)
     run.building_parameters = {}
 

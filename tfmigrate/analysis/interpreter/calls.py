@@ -65,7 +65,7 @@ def evaluate_call(frame: Frame, node: nodes.Call) -> Value:
             arguments.extend([Argument(key, item) for key, item in value.store.items() if type(key) is str])
         else:
             is_open = True
-    if frame.module.traced:
+    if frame.run.uses_recordings and frame.module.recording.calls:
         callee = recorded_calls.apply_trace(frame, node, callee, arguments)
     return invoke(frame, node, callee, arguments, is_open)
 

@@ -29,6 +29,7 @@ from tfmigrate.analysis.interpreter import (
     imports,
     iteration,
     operators,
+    sightings,
     statements,
     subscripts,
 )
@@ -40,6 +41,8 @@ _INDIRECT = frozenset({Lazy, Deferred, Either})
 
 def evaluate(frame: Frame, node: nodes.Expression) -> Value:
     value = _HANDLERS[type(node)](frame, node)
+    if frame.run.uses_recordings:
+        value = sightings.refined(frame, node, value)
     frame.run.visits.expressions.append((node, value))
     return value
 
@@ -75,6 +78,8 @@ def _attribute(frame: Frame, node: nodes.Attribute, is_whole: bool = True) -> Va
     inner = node.base
     base = _attribute(frame, inner, False) if type(inner) is nodes.Attribute else _HANDLERS[type(inner)](frame, inner)
     if type(base) is not Symbol:
+        if frame.run.uses_recordings:
+            base = sightings.refined(frame, inner, base)
         frame.run.visits.expressions.append((inner, base))
     known = type(base) is Symbol and not frame.run.patches and base.members.get(node.name)
     value = known or attributes.read(frame, node, base, node.name)

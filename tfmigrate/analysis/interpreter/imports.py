@@ -114,7 +114,7 @@ def execute_import(frame: Frame, node: nodes.Import) -> None:
 def support(frame: Frame, piece: str) -> Value | None:
     """A project's copy need not be written yet, or be up to date, so tfmigrate's own code is read in its place."""
     location = frame.run.library.locate_support(piece)
-    return frame.run.models.support_piece(piece, _is_on_tf_keras(frame.module)) or (
+    return frame.run.models.support_piece(piece, frame.module.is_on_tf_keras) or (
         Lazy(ModuleRef(location), piece) if location else None
     )
 
@@ -131,19 +131,13 @@ def module_named(frame: Frame, dotted: str) -> Value:
 
 
 def outside(frame: Frame, path: str) -> Symbol:
-    is_all_old = frame.run.library.keras_release[0] == 2 or (
-        frame.module.is_support and _is_on_tf_keras(frame.run.root)
-    )
+    is_all_old = frame.run.library.keras_release[0] == 2 or (frame.module.is_support and frame.run.root.is_on_tf_keras)
     found = symbol(path, is_all_old, frame.module.on_keras2)
     if not is_all_old and (
         found.is_keras2 or frame.module.on_keras2 or path.partition(".")[0] in tables.legacy_libraries()
     ):
         frame.run.facts.has_keras2 = True
     return found
-
-
-def _is_on_tf_keras(module: Module) -> bool:
-    return module.on_keras2 or module.index.imports("tf_keras")
 
 
 def _imported_member(frame: Frame, source: Value, name: str) -> Value:

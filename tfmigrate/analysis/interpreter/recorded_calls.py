@@ -1,4 +1,4 @@
-"""Take what `tfmigrate trace` recorded as observed."""
+"""Take the calls that `tfmigrate trace` let through as observed."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from tfmigrate.syntax import nodes
 def apply_trace(frame: Frame, node: nodes.Call, callee: Value, arguments: list[Argument]) -> Value:
     """Where a recorded run saw this call receive KerasTensors, take that as given. Returns the callee."""
     (line, _), (end_line, end_column) = map(frame.module.position, (node.start, node.end))
-    for traced in frame.module.traced:
+    for traced in sorted(frame.module.recording.calls, key=repr):
         op = symbol(traced.op.replace("tf.", "tensorflow.", 1) if traced.op.startswith("tf.") else traced.op)
         if traced.span:
             is_here = traced.span[2:] == (end_line, end_column)

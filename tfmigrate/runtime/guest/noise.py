@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 from tensorflow.python.ops import gen_random_ops, gen_stateless_random_ops_v2
 
+from .project_files import in_keras
+
 _STATELESS_TWINS = {
     "random_uniform": "stateless_random_uniform_v2",
     "random_uniform_int": "stateless_random_uniform_int_v2",
@@ -73,7 +75,7 @@ def switch_off_unmatchable_noise(model: Any) -> bool:
     """
     has_any = False
     for layer in model._flatten_layers():
-        if not type(layer).__module__.startswith(("keras.", "tf_keras.")) and "op_layers" not in type(layer).__module__:
+        if not in_keras(type(layer).__module__) and "op_layers" not in type(layer).__module__:
             continue
         if "recurrent_dropout" in vars(layer):
             has_any = has_any or bool(layer.dropout or layer.recurrent_dropout)

@@ -18,3 +18,11 @@ def path_in_project(filename: str, root: Path) -> str | None:
         return None
     inside = path.relative_to(root)
     return None if _LIBRARY_FOLDERS.intersection(inside.parts) else inside.as_posix()
+
+
+def in_keras(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in ("keras", "tf_keras")
+
+
+def is_support(path: str) -> bool:
+    return Path(path).name.startswith("op_layers")

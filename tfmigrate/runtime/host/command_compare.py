@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tfmigrate.runtime.guest.run.records import Event, Weight
 
-COMPARED = ("step", "epoch", "weights", "evaluate", "predict", "update", "call")
 _NOISE_FACTOR = 10
 _LARGEST_EXCUSED = 0.01
 """A result that is off by more is no longer the same, even if rounding explains it."""
@@ -35,7 +35,14 @@ class Comparison:
     again: Sequence[Event] | None = None
     notes: dict[str, None] = field(default_factory=dict)
 
-    def first_difference(self) -> Difference | None:
+    @property
+    def agreed(self) -> int:
+        return next(
+            (at for at, it in enumerate(self.old) if self.difference and it is self.difference.old), len(self.old)
+        )
+
+    @cached_property
+    def difference(self) -> Difference | None:
         """All but direct calls must match one for one. The new code may make further calls, as to build a model."""
         ordered = iter([it for it in self.new if it.kind != "call"])
         calls = [it for it in self.new if it.kind == "call"]

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
+
+from tfmigrate.source.write import replace_file
 
 _LEFT_OUT = frozenset({".git", "__pycache__", ".tfmigrate_cache"})
 _LARGEST_COPIED = 1_000_000
 _MOST_COPIED = 200_000_000
 
 
-def copy_project(source: Path, copy: Path) -> None:
+def copy_project(source: Path, copy: Path, contents: Mapping[Path, bytes]) -> None:
     """What the copy has already stays. A large file becomes a link, which the run replaces before it writes to it."""
     room = _MOST_COPIED
     for folder, folders, files in os.walk(source, followlinks=True):
@@ -34,5 +37,10 @@ def copy_project(source: Path, copy: Path) -> None:
                 if file.suffix in (".py", ".ipynb") or size <= min(_LARGEST_COPIED, room):
                     shutil.copy2(file, target)
                     room -= size
+                    if file.resolve() in contents:
+                        replace_file(target / file.name, contents[file.resolve()])
                 else:
                     (target / file.name).symlink_to(file.resolve())
+    for path, data in contents.items():
+        if path.is_relative_to(source) and not path.exists():
+            replace_file(copy / path.relative_to(source), data)

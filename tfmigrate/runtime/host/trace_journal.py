@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tfmigrate.analysis.domain.observed import TracedCall
+from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.config.trace_file import TracedFile
 
 
@@ -15,10 +15,10 @@ class _KerasLoaded(msgspec.Struct, tag="keras"):
     version: str
 
 
-class _Recorded(msgspec.Struct, tag="call"):
+class _Seen(msgspec.Struct, tag="seen"):
     path: str
     sha256: str
-    call: TracedCall
+    recording: Recording
 
 
 class Unrecorded(msgspec.Struct, tag="unrecorded", frozen=True, order=True):
@@ -39,8 +39,8 @@ class Journal:
 
 def read_journal(folder: Path) -> Journal:
     """Each process appends JSON lines to a file of its own; the last may be unfinished."""
-    journal = Journal()
-    decoder = msgspec.json.Decoder(_KerasLoaded | _Recorded | Unrecorded)
+    journal, seen = Journal(), dict[str, list[_Seen]]()
+    decoder = msgspec.json.Decoder(_KerasLoaded | _Seen | Unrecorded)
     for part in sorted(folder.iterdir(), key=lambda part: part.stat().st_mtime):
         for event in map(decoder.decode, part.read_bytes().split(b"\n")[:-1]):
             if isinstance(event, _KerasLoaded):
@@ -48,11 +48,15 @@ def read_journal(folder: Path) -> Journal:
             elif isinstance(event, Unrecorded):
                 journal.unrecorded.add(event)
             else:
-                if event.path not in journal.files or journal.files[event.path].sha256 != event.sha256:
-                    journal.files[event.path] = TracedFile(event.sha256, [])
-                journal.files[event.path].calls.append(event.call)
-    journal.files = {
-        path: TracedFile(file.sha256, sorted(set(file.calls), key=lambda call: (call.line, call.span or (), str(call))))
-        for path, file in sorted(journal.files.items())
-    }
+                seen.setdefault(event.path, []).append(event)
+    for path, events in sorted(seen.items()):
+        latest = [it.recording for it in events if it.sha256 == events[-1].sha256]
+        values = {value for it in latest for value in it.values}
+        telling = {(it.line, it.column, it.name) for it in values if it.value.kind != "other"}
+        recording = Recording(
+            frozenset(call for it in latest for call in it.calls),
+            frozenset(line for it in latest for line in it.lines),
+            frozenset(it for it in values if (it.line, it.column, it.name) in telling),
+        )
+        journal.files[path] = TracedFile(events[-1].sha256, *recording.listed())
     return journal

@@ -45,16 +45,15 @@ def _record(command: list[str], output: Path, root: Path, scratch: Path) -> tupl
     events = scratch / "events"
     events.mkdir()
     write_trace(output, root, {})
-    saved, status = Journal(), None
+    journal, status, size = Journal(), None, 0
     environment = hooked_environment(scratch, "trace", {"root": str(root), "events": str(events)})
     with subprocess.Popen(command, env=environment) as process, _signals_to(process):
         while status is None:
             status = _wait_briefly(process)
-            journal = read_journal(events)
-            if journal.files != saved.files:  # Saved at once, in case this process is killed as well.
-                write_trace(output, root, journal.files)
-            saved = journal
-    return status, saved
+            if size != (size := sum(part.stat().st_size for part in events.iterdir())):
+                journal = read_journal(events)
+                write_trace(output, root, journal.files)  # at once, in case this process is killed as well
+    return status, journal
 
 
 @contextlib.contextmanager
@@ -96,11 +95,12 @@ def _summarize(journal: Journal, output: Path, status: int) -> None:
     for event in sorted(journal.unrecorded):
         _say(f"not recorded: {event.op} at {relative(Path(event.path))}:{event.line}, {event.reason}")
     sites = {(path, call.line, call.span) for path, file in journal.files.items() for call in file.calls}
-    _say(f"Recorded {counted(len(sites), 'call')} in {counted(len(journal.files), 'file')} to {output}.")
+    lines = {(path, line) for path, file in journal.files.items() for line, _ in file.lines}
+    recorded = f"{counted(len(sites), 'call')} in {counted(len({path for path, _, _ in sites}), 'file')}"
+    _say(f"Recorded {recorded} that failed on a KerasTensor, and the values at {counted(len(lines), 'line')}.")
     if status:
-        _say(f"The command ended with status {status}; calls that it did not reach are missing.")
-    if sites:
-        _say(f"Repair them with: tfmigrate fix --write --trace {shlex.quote(str(output))}")
+        _say(f"The command ended with status {status}; code that it did not reach is missing.")
+    _say(f"Use them with: tfmigrate fix --write --trace {shlex.quote(str(output))}")
 
 
 def _say(text: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import queue
-import shutil
 import subprocess
 import threading
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ import msgspec
 
 from tfmigrate.runtime.guest.verify.job import Job
 from tfmigrate.runtime.guest.verify.verdict import Failure, Reply
+from tfmigrate.runtime.host.interpreters import executable, repeatable
 from tfmigrate.runtime.host.payload import GUEST
 
 _LAUNCH = f"import sys; sys.path.insert(0, sys.argv[1]); from {GUEST}.verify.main import main; main(sys.argv[2])"
@@ -30,8 +30,7 @@ class Worker:
 
     def start(self) -> Failure | None:
         """Returns at once, so that both sides can import TensorFlow together."""
-        python = shutil.which(self._python) or self._python
-        command = [os.path.abspath(python), "-c", _LAUNCH, self._job.scratch, msgspec.json.encode(self._job).decode()]
+        command = [executable(self._python), "-c", _LAUNCH, self._job.scratch, msgspec.json.encode(self._job).decode()]
         try:
             with self._log.open("ab") as log:
                 self._process = subprocess.Popen(
@@ -83,9 +82,7 @@ class Worker:
         return Reply(Failure(self._job.side, cause))
 
     def _environment(self) -> dict[str, str]:
-        # GPUs round differently from run to run, and both sides would claim all of their memory.
-        environment = {"CUDA_VISIBLE_DEVICES": "-1", "TF_CPP_MIN_LOG_LEVEL": "3", **os.environ}
-        environment.update(KERAS_BACKEND="tensorflow", PYTHONHASHSEED="0")
+        environment = repeatable(os.environ)
         environment.pop("PYTHONPATH", None)  # The job carries it, to be pointed at this side's code.
         if self._job.side == "after":
             environment.pop("TF_USE_LEGACY_KERAS", None)

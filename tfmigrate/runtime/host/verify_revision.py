@@ -1,4 +1,4 @@
-"""Copy a Git revision to a scratch folder, leaving the work tree and the index alone."""
+"""Ask Git for the old code, leaving the work tree and the index alone."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from tfmigrate.runtime.guest.verify.verdict import CannotRun
+from tfmigrate.source.roots import repository_root
 
 
 def export_revision(revision: str, folder: Path, scratch: Path) -> Path:
@@ -34,3 +35,24 @@ def export_revision(revision: str, folder: Path, scratch: Path) -> Path:
     if not old.is_dir():
         raise CannotRun(f"{folder} does not exist at revision {revision}")
     return old
+
+
+def uncommitted(root: Path) -> list[str]:
+    """The changed files, and source files that Git does not track. None outside a repository."""
+    if not repository_root(root):
+        return []
+    command = [
+        "git",
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "-z",
+        "--no-renames",
+        "--untracked-files=all",
+        ".",
+    ]
+    try:
+        entries = os.fsdecode(subprocess.run(command, cwd=root, capture_output=True, check=True).stdout).split("\0")
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise CannotRun(f"cannot tell whether all is committed ({error}). Add --allow-dirty to go on") from error
+    return [it[3:] for it in entries if it and (not it.startswith("??") or it.endswith((".py", ".ipynb")))]

@@ -57,11 +57,7 @@ _MODEL_METHODS = ("fit", "fit_generator", "evaluate_generator", "predict_generat
 
 def _like(frame: Frame, other: Instance | None, name: str, role: Role) -> Instance:
     """An object that belongs to another, and of which only the kind is known."""
-    on_keras2 = (
-        is_keras2(other)
-        if other
-        else frame.module.on_keras2 or frame.run.library.keras_release[0] == 2 or frame.module.index.imports("tf_keras")
-    )
+    on_keras2 = is_keras2(other) if other else frame.is_on_keras2
     return Instance(None, symbol(name, on_keras2), role, frame.run.store())
 
 

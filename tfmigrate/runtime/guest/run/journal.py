@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from types import FrameType
 
-from ..project_files import path_in_project
+from ..project_files import is_support, path_in_project
 from .records import Event, Kind, Plan
 
 
@@ -24,7 +24,7 @@ class Journal:
         frame: FrameType | None = sys._getframe(1)
         while frame and not event.path:
             path = path_in_project(frame.f_code.co_filename, Path(self.plan.root))
-            if path and not os.path.basename(path).startswith("op_layers"):
+            if path and not is_support(path):
                 event.path, event.line = path, frame.f_lineno
             frame = frame.f_back
         with open(os.path.join(self.plan.journal, f"{self._name}-{os.getpid()}"), "a") as file:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["step", "epoch", "weights", "evaluate", "predict", "update", "call", "keras", "note", "fault"]
+Kind = Literal["step", "epoch", "weights", "evaluate", "predict", "update", "call", "keras", "bessel", "note", "fault"]
+OBSERVED = "observed"
+"""The folder in the journal for what `trace` would record."""
 
 
 @dataclass
@@ -14,11 +16,15 @@ class Plan:
     """The copy of the project that runs."""
     originals: list[str]
     """The folders that were copied, from which nothing may be imported."""
-    journal: str
-    on_keras2: bool
     steps: int
     seed: int
-    jitter: float
+    journal: str = ""
+    on_keras2: bool = False
+    observes: bool = False
+    """It records the values at the project's lines, as `trace` does."""
+    lets_ops_through: bool = False
+    without_bessel: bool = False
+    jitter: float = 0.0
     """The share by which first weights are off, in a run that measures what rounding does."""
 
 

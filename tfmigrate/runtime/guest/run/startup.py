@@ -17,9 +17,12 @@ from typing import Any
 
 from ..project_files import path_in_project
 from ..startup import AroundImport, run_hidden_sitecustomize
+from ..trace.observer import Observer
+from ..trace.recorder import Recorder
+from ..trace.startup import record_ops
 from . import own_files
 from .journal import Journal
-from .records import Plan
+from .records import OBSERVED, Plan
 
 _FRAMEWORKS = ("tensorflow", "keras", "tf_keras")
 
@@ -58,6 +61,11 @@ def start(**settings: Any) -> None:
     sys.meta_path.insert(0, AroundImport(_FRAMEWORKS, around))
     if plan.on_keras2:
         _choose_keras2(journal)
+    if plan.observes:
+        recorder = Recorder(plan.root, os.path.join(plan.journal, OBSERVED))
+        Observer(recorder, plan.on_keras2).start()
+        if plan.lets_ops_through:
+            record_ops(recorder)
     atexit.register(journal.check_imports)
     run_hidden_sitecustomize()
 

@@ -14,6 +14,7 @@ from typing import Any
 import tensorflow as tf
 
 from .. import noise
+from ..project_files import in_keras
 from . import chance, own_files
 from .digests import Weights, digests
 from .journal import Journal
@@ -45,6 +46,8 @@ def watch(package: Any, journal: Journal) -> None:
     for cls, name in ((package.layers.Layer, "__call__"), (package.losses.Loss, "__call__")):
         _wrap(cls, name, functools.partial(_call, journal, version))
     _watch_results(package.metrics.Metric, journal, version)
+    if not hasattr(package, "ops"):
+        _wrap(package.layers.BatchNormalization, "_fused_batch_norm", functools.partial(_fused_batch_norm, journal))
     bases = [package.optimizers.Optimizer, *([] if hasattr(package, "ops") else [package.optimizers.legacy.Optimizer])]
     for base in bases:
         _wrap(base, "apply_gradients", functools.partial(_apply_gradients, journal, version))
@@ -96,10 +99,14 @@ def _call(journal: Journal, version: str, original: Any, callee: Any, /, *args: 
     with _within() as is_outermost:
         result = original(callee, *args, **options)
     # Keras 2 has tf.functions of its own, as for adapt().
-    if is_outermost and (version or not sys._getframe(2).f_globals["__name__"].startswith(("keras.", "tf_keras."))):
+    if is_outermost and (version or not _is_asked_by_keras()):
         _note_updates(journal)
         _note_result(journal, version, f"the call of {getattr(callee, '__name__', type(callee).__name__)}", result)
     return result
+
+
+def _is_asked_by_keras() -> bool:
+    return in_keras(sys._getframe(3).f_globals.get("__name__"))
 
 
 def _note_result(journal: Journal, version: str, title: str, result: Any) -> None:
@@ -129,6 +136,14 @@ def _watch_results(base: Any, journal: Journal, version: str) -> None:
 
     adopt(base)
     base.__init_subclass__ = classmethod(adopt)
+
+
+def _fused_batch_norm(journal: Journal, original: Any, layer: Any, *args: Any, **options: Any) -> Any:
+    """Keras 2 takes this way for pictures, and only here does it correct the moving variance."""
+    if layer.trainable:
+        journal.note("a fused batch normalization", "bessel")
+        vars(layer)["_bessels_correction_test_only"] = not journal.plan.without_bessel
+    return original(layer, *args, **options)
 
 
 def _apply_gradients(
@@ -162,7 +177,7 @@ def _count_update(journal: Journal) -> None:
 def _run_model(
     journal: Journal, version: str, name: str, original: Any, model: Any, /, *args: Any, **options: Any
 ) -> Any:
-    weights, is_nested = Weights(), _inside.keras_run
+    weights, is_nested = Weights(), _inside.keras_run and _is_asked_by_keras()  # not by a callback
     with _within(keras_run=True), chance.keeping_generators() if "batch" not in name else contextlib.nullcontext():
         result = original(model, *args, **options)
     if not is_nested:

@@ -1,1 +1,1 @@
-"""Record the ops that receive KerasTensors."""
+"""Record the ops that receive KerasTensors, and the values at the project's lines."""

@@ -1,9 +1,8 @@
-"""Find the call expression that a frame is executing, and report it to `tfmigrate trace`."""
+"""Write down what a traced process shows, with the expressions of the project that it belongs to."""
 
 from __future__ import annotations
 
 import ast
-import builtins
 import contextlib
 import functools
 import inspect
@@ -15,32 +14,51 @@ from types import FrameType
 from typing import Any
 
 from ....base.checksum import digest
-from ..project_files import path_in_project
+from ..project_files import is_support, path_in_project
+from .places import MISSING, Places, names_in, value_of
 
-_UNKNOWN = object()
+
+class Source:
+    def __init__(self, path: str, data: bytes) -> None:
+        tree = ast.parse(data)
+        self.path, self.sha256, self.places = path, digest(data), Places(tree)
+        self.calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
 
 
 class Recorder:
     def __init__(self, root: str, events: str) -> None:
         self._root, self._events = Path(root), Path(events)
         self._written: set[str] = set()
+        self.source_of = functools.cache(self._read)
+
+    def _read(self, filename: str) -> Source | None:
+        """None for a library's file, for support code, and for what cannot be read as Python."""
+        with contextlib.suppress(OSError, SyntaxError, ValueError):
+            path = path_in_project(filename, self._root)
+            if path and not is_support(path):
+                return Source(path, (self._root / path).read_bytes())
+        return None
+
+    def observed(self, source: Source, line: int, way: str, seen: list[list[Any]]) -> None:
+        values = [
+            {"line": at, "column": column, "name": name, "way": way, "value": it} for at, column, name, it in seen
+        ]
+        self._add(source, lines=[[line, way]], values=values)
+
+    def _add(self, source: Source, **recording: object) -> None:
+        self._write(type="seen", path=source.path, sha256=source.sha256, recording=recording)
 
     def keras_loaded(self, version: str) -> None:
         self._write(type="keras", version=version)
 
     def record(self, frame: FrameType, op: Any, name: str, symbolic: list[int | str]) -> None:
         filename = frame.f_code.co_filename
-        path = path_in_project(filename, self._root)
         unrecorded = functools.partial(self._write, type="unrecorded", path=filename, line=frame.f_lineno, op=name)
-        if path is None:
-            return unrecorded(reason="which is not one of the project's files")
-        try:
-            sha256, calls = _read_calls(self._root / path)
-        except (OSError, SyntaxError, ValueError):
-            return unrecorded(reason="which cannot be read as Python source")
-        callees = [(call, _look_up(call.func, frame)) for call in _executing(calls, frame)]
+        if not (source := self.source_of(filename)):
+            return unrecorded(reason="which is not one of the project's source files")
+        callees = [(call, _look_up(call.func, frame)) for call in _executing(source.calls, frame)]
         certain = [(call, callee) for call, callee in callees if _unwrapped(callee) is _unwrapped(op)]
-        possible = certain or [(call, callee) for call, callee in callees if callee is _UNKNOWN]
+        possible = certain or [(call, callee) for call, callee in callees if callee is MISSING]
         if not possible:
             return unrecorded(reason="where another function, such as map(), calls it; wrap the op in as_layer by hand")
 
@@ -51,7 +69,7 @@ class Recorder:
             symbolic = [key for key in shifted if (key >= 0 if isinstance(key, int) else key in written)]
         span = [call.lineno, call.col_offset, call.end_lineno, call.end_col_offset] if len(possible) == 1 else None
         entry = {"op": name, "line": call.lineno if span else frame.f_lineno, "span": span, "arguments": symbolic}
-        return self._write(type="call", path=path, sha256=sha256, call=entry)
+        return self._add(source, calls=[entry])
 
     def _write(self, **event: object) -> None:
         line = json.dumps(event)
@@ -60,12 +78,6 @@ class Recorder:
             # A process that outlives the command finds the folder gone.
             with contextlib.suppress(FileNotFoundError), open(self._events / str(os.getpid()), "a") as journal:
                 journal.write(line + "\n")
-
-
-@functools.cache
-def _read_calls(path: Path) -> tuple[str, list[ast.Call]]:
-    source = path.read_bytes()
-    return digest(source), [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
 
 
 def _executing(calls: list[ast.Call], frame: FrameType) -> list[ast.Call]:
@@ -86,18 +98,8 @@ def _end(call: ast.Call) -> tuple[Any, Any]:
 
 def _look_up(expression: ast.expr, frame: FrameType) -> Any:
     """The function or class that a dotted name stands for, where that shows without running any code."""
-    value = _value_of(expression, frame)
-    return value if inspect.isroutine(value) or isinstance(value, (type, functools.partial)) else _UNKNOWN
-
-
-def _value_of(expression: ast.expr, frame: FrameType) -> Any:
-    if isinstance(expression, ast.Name):
-        scopes = (frame.f_locals, frame.f_globals, vars(builtins))
-        return next((scope[expression.id] for scope in scopes if expression.id in scope), _UNKNOWN)
-    if isinstance(expression, ast.Attribute):
-        owner = _value_of(expression.value, frame)
-        return _UNKNOWN if owner is _UNKNOWN else inspect.getattr_static(owner, expression.attr, _UNKNOWN)
-    return _UNKNOWN
+    value = value_of(expression, names_in(frame))
+    return value if inspect.isroutine(value) or isinstance(value, (type, functools.partial)) else MISSING
 
 
 def _unwrapped(function: Any) -> Any:

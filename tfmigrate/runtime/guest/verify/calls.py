@@ -9,8 +9,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from ..project_files import in_keras
 from .numbers import sample_of
-from .origins import Operation, in_keras, origin_of
+from .origins import Operation, origin_of
 from .project import Project
 from .records import Call, Values
 

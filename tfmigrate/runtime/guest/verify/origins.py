@@ -11,11 +11,11 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable
 
+from ..project_files import in_keras
 from .project import Project
 from .verdict import Place
 
 _ATTRIBUTE = "_tfmigrate_origin"
-_KERAS_PACKAGES = ("keras", "tf_keras")
 
 # In Keras 3, `x + y` and `keras.ops` add Operations to a model, of which layers are one kind.
 Operation: Any = getattr(tf.keras, "Operation", tf.keras.layers.Layer)
@@ -55,10 +55,6 @@ def record_origins(project: Project) -> None:
 def origin_of(created: Any) -> Origin:
     origin: Origin = vars(created)[_ATTRIBUTE]
     return origin
-
-
-def in_keras(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _KERAS_PACKAGES
 
 
 def is_built_in(layer: Any) -> bool:

@@ -14,12 +14,13 @@ import numpy as np
 import tensorflow as tf
 
 from ..noise import switch_off_unmatchable_noise
+from ..project_files import in_keras
 from .calls import CallRecorder, intercepting
 from .errors import brief
 from .inputs import as_tensors
 from .job import Job
 from .numbers import to_array, values_of
-from .origins import in_keras, is_built_in
+from .origins import is_built_in
 from .project import Project
 from .records import Array, Gradients, Run, Values
 from .verdict import CannotRun, Place
