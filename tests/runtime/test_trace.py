@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.command import findings
 from tfmigrate.config.trace_file import read_trace
 
 TRACED = Path(__file__).parent / "traced"
@@ -149,3 +150,14 @@ def test_refuses_keras_2(tfmigrate, keras2_python, tmp_path):
     done = tfmigrate("trace", "-o", "trace.json", "--", keras2_python, "-c", "import keras", cwd=tmp_path)
     assert done.returncode == 2
     assert "needs Keras 3" in done.stderr
+
+
+def test_values_and_modes_serve_every_kind_of_rule(tfmigrate, tmp_path):
+    program = Path(shutil.copy(TRACED / "opaque.py", tmp_path))
+    marked = re.findall(r"# (TFM\d+)", program.read_text())
+    assert tfmigrate("trace", "-o", "trace.json", "--", sys.executable, "opaque.py", cwd=tmp_path).returncode == 0
+
+    assert findings(tmp_path) == []
+    found = findings(tmp_path, "--trace", "trace.json")
+    assert [(it["code"], it["severity"]) for it in found] == [(code, "error") for code in marked]
+    assert all("recorded run" in " ".join(step["note"] for step in it["evidence"]) for it in found)

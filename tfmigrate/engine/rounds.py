@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
 from tfmigrate.base.errors import Problem, SourceError
@@ -96,18 +99,26 @@ class _Fixer:
         for report in reports:
             groups[(report.finding.code, report.finding.link) if report.finding.link else id(report)].append(report)
         taken: defaultdict[str, list[Edit]] = defaultdict(list)
-        chosen, approves = [], self.project.request.approves
-        for group in groups.values():
+        chosen = []
+        for group in map(self._approved, groups.values()):
             fixes = [report.finding.fix for report in group]
             if all(fix and (self.project.request.unsafe_fixes or not fix.is_unsafe) for fix in fixes):
-                if approves and not approves([report.diagnostic for report in group]):
-                    continue
                 edits = {edit for fix in fixes if fix for edit in fix.edits}
                 if edits and not any(edit.path in self.refused or _collides(edit, taken[edit.path]) for edit in edits):
                     chosen.append(group)
                     for edit in edits:
                         insort(taken[edit.path], edit)
         return chosen
+
+    def _approved(self, group: list[Report]) -> list[Report]:
+        approves = self.project.request.approves
+        if approves is None or approves([report.diagnostic for report in group]):
+            return group
+        finding, diagnostic = group[0]
+        if len(group) > 1 or not (other := finding.fix and finding.fix.alternative):
+            return []
+        told = dataclasses.replace(diagnostic, advice=other.title, caveat=other.caveat)
+        return self._approved([Report(replace(finding, fix=other), told)])
 
     def _rewrite(self, by_path: dict[str, set[Edit]]) -> list[tuple[SourceFile, Rewrite]]:
         library, rewritten = self.project.library, []

@@ -109,3 +109,5 @@ class Fix(Struct, frozen=True, array_like=True):
     adds_up: bool = False
     """It suits the line's other runs too, and what they need besides can be added in a later round."""
     move: Move = Move.NONE
+    alternative: Fix | None = None
+    """Another reading of the code, which `migrate` tries if the runs speak against this one."""

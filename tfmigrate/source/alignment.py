@@ -19,7 +19,7 @@ class Alignment:
         self._kept_lines: dict[int, int] = {}
         self._tokens: dict[Position, Position] = {}
         self._edited_lines: dict[int, int] = {}
-        for change, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        for change, start, end, new_start, new_end in SequenceMatcher(_is_blank, before, after).get_opcodes():
             if change == "equal":
                 self._kept_lines.update(zip(range(start + 1, end + 1), range(new_start + 1, new_end + 1), strict=True))
                 continue
@@ -41,3 +41,7 @@ class Alignment:
 
 def _tokens(lines: list[bytes], start: int, end: int) -> dict[Position, bytes]:
     return {(index + 1, it.start()): it[0] for index in range(start, end) for it in _TOKEN.finditer(lines[index])}
+
+
+def _is_blank(line: bytes) -> bool:
+    return not line.strip()

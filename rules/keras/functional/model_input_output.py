@@ -62,7 +62,7 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             if keras_state.SEQUENCE not in model.store and not _was_called_symbolically(facts, model):
                 message = f"a Sequential model has no {read.name} in Keras 3 until it is called"
                 calls = [call for layer, call in queries.layer_calls(facts) if layer is model]
-                is_certain = not any(type(call.first()) is Unknown for call in calls)
+                is_certain = bool(model.created) and not any(type(call.first()) is Unknown for call in calls)
                 yield finding(read, message, is_certain=is_certain, fix=fix, advice=fix.title)
         elif owner := _owner_of_input_layer(read, node, model):
             whole = Fix("use inputs[0]", (edits.replace(read.module, node, f"{owner}.inputs[0]"),))

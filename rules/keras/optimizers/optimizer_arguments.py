@@ -4,7 +4,8 @@ Keras 3 rejects `lr=`, and silently ignores `decay=`. The fix writes `learning_r
 `InverseTimeDecay` schedule that it stood for.
 
 Both fixes are unsafe. Keras 2.11 to 2.15 ignored `lr=` on all but the legacy optimizers and trained at the default
-rate, so the rate that the code names may be one that it never ran with. And callbacks cannot set a scheduled rate.
+rate, so the rate that the code names may be one that it never ran with. If the old run shows that,
+`migrate` removes the argument instead. And callbacks cannot set a scheduled rate.
 
 ## Example
 
@@ -27,6 +28,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain.facts import Argument, Call, Facts
 from tfmigrate.analysis.domain.naming import RESTORED_OPTIMIZERS, role_of
 from tfmigrate.analysis.domain.values import Const, Instance, constant, options
@@ -40,6 +43,7 @@ from tfmigrate.lint.registry import rule
 from tfmigrate.syntax import nodes
 
 _IGNORED = "Keras 2.11 to 2.15 ignored lr= here and trained at the default rate; now the given rate applies"
+_REMOVED = "lr= is gone: the old run ignored it, and trained at the default rate"
 _SCHEDULED = "callbacks such as ReduceLROnPlateau cannot set a scheduled rate"
 
 
@@ -60,6 +64,9 @@ def check(facts: Facts) -> Iterator[Finding]:
             site, written = queries.where_written(call, rate)
             changes = _renamed(site, written, is_legacy)
             fix = Fix("write learning_rate=", changes, None if is_legacy else _IGNORED, not is_legacy)
+            if not is_legacy and written.node and site.syntax:
+                removal = tuple(edits.remove_arguments(site.module, site.syntax, [written.node]))
+                fix = replace(fix, alternative=Fix("remove it", removal, _REMOVED, is_unsafe=True))
             message = "an optimizer takes no lr= in Keras 3"
             yield finding(site, message, at=written.node, fix=fix if changes else None, advice=fix.title)
         decay = call.argument(None, "decay")

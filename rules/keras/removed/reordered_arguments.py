@@ -27,7 +27,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain.facts import Facts
-from tfmigrate.analysis.domain.values import Const, Instance, Unknown, Value, is_none, leaves, tensors_in
+from tfmigrate.analysis.domain.values import Const, Instance, Python, Unknown, Value, is_none, leaves, tensors_in
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.lint.findings import Finding, finding
 from tfmigrate.lint.guards import Guard
@@ -86,6 +86,7 @@ def _may_be(parameter: str, value: Value) -> bool:
         return all(it in _REDUCTIONS for it in constants)
     if parameter == "grayscale":
         return all(type(it) is bool for it in constants)
-    return parameter not in ("metrics", "seed") or not any(
-        type(it) in (int, float) if parameter == "metrics" else len(constants) > 1 for it in constants
-    )
+    if parameter == "metrics":
+        computed = [leaf.type for leaf in leaves(value) if type(leaf) is Python]
+        return {"int", "float"}.isdisjoint([*computed, *(type(it).__name__ for it in constants)])
+    return parameter != "seed" or len(constants) <= 1

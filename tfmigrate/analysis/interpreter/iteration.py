@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
+
+from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import tensors
 from tfmigrate.analysis.domain.facts import PythonUse, Use
@@ -26,6 +29,7 @@ from tfmigrate.analysis.domain.values import (
     Unknown,
     Value,
     options,
+    worked_out,
 )
 from tfmigrate.syntax import nodes
 
@@ -45,7 +49,7 @@ def contents_of(
     if type(value) is Items:
         return value.contents
     if type(value) is Unknown:
-        return Contents(None, value)
+        return Contents(None, _part_of(frame, value))
     if type(value) is Tensor:
         if node and (value.kind is Kind.SYMBOLIC or (value.kind is Kind.KERAS and not value.may_be_nest)):
             run.facts.add(PythonUse(frame, frame.context, frame.statement, run.entry, node, value, how, count))
@@ -70,6 +74,17 @@ def contents_of(
     return Contents(None)
 
 
+def _part_of(frame: Frame, whole: Unknown, index: int | None = None) -> Value:
+    """An item of a result that was put off is put off too."""
+
+    def work_out() -> Value:
+        contents = contents_of(frame, worked_out(whole))
+        is_there = index is not None and index < len(contents.items or ())
+        return (contents.items or ())[index or 0] if is_there else element_of(frame.run, contents)
+
+    return replace(whole, later=cache(work_out)) if whole.later else whole
+
+
 def unpack(frame: Frame, target: nodes.Display, value: Value) -> list[Value]:
     """A value for each name on the left of `a, b, *c = value`."""
     count = len(target.items)
@@ -80,6 +95,8 @@ def unpack(frame: Frame, target: nodes.Display, value: Value) -> list[Value]:
     items = contents.items
     if star is None and type(value) is StaticShape:
         return [tensors.size_or_shape(value, value.shape.dim(axis)) for axis in range(count)]
+    if star is None and type(value) is Unknown and value.later:
+        return [_part_of(frame, value, index) for index in range(count)]
     if star is None and items is not None and len(items) == count:
         return list(items)
     if star is not None and items is not None and len(items) >= count - 1:

@@ -73,17 +73,13 @@ def _filled(read: Value, seen: Sequence[Value]) -> Sequence[Value]:
     if alike is None:
         is_open = read.is_likely or read.may_be_nest or keras_state.is_of_unknown_origin(read)
         return seen if is_open or any(type(it) is Tensor and it.kind is Kind.KERAS for it in seen) else [read]
-    has_shape = read.rank is not None and read.shape.static is not None
-    return [
-        replace(
-            read,
-            dtype=alike.dtype if read.dtype in (None, tensors.SOME_FLOAT) else read.dtype,
-            known_shape=read.known_shape if has_shape else alike.known_shape or read.known_shape,
-            trail=alike.trail if read.is_likely else read.trail,
-            is_likely=False,
-            may_be_nest=read.may_be_nest and len(seen) > 1,
-        )
-    ]
+    # In place, as set_shape() does: copies would not share what is learnt of the tensor later.
+    read.dtype = alike.dtype if read.dtype in (None, tensors.SOME_FLOAT) else read.dtype
+    if read.rank is None or read.shape.static is None:
+        read.known_shape = alike.known_shape or read.known_shape
+    read.trail = alike.trail if read.is_likely else read.trail
+    read.is_likely, read.may_be_nest = False, read.may_be_nest and len(seen) > 1
+    return [read]
 
 
 def _value_of(frame: Frame, node: nodes.Node, sorts: Sequence[Sort]) -> Value:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import kept_tensors, strings, tensors
@@ -34,6 +36,7 @@ from tfmigrate.analysis.domain.values import (
     option,
     options,
     tensors_in,
+    worked_out,
 )
 from tfmigrate.analysis.interpreter import calls, classes, expressions, graph_loops, indexing, statements
 from tfmigrate.analysis.interpreter.indexing import Bounds, Index, sliced_shape
@@ -77,6 +80,8 @@ def item_of(frame: Frame, node: nodes.Node, base: Value, indices: list[Index]) -
     if type(base) is Table:
         return get(frame, node, base, index)
     if type(base) is Unknown:
+        if base.later:
+            whole, base = base, replace(base, later=cache(lambda: item_of(frame, node, worked_out(whole), indices)))
         if type(index) is Const and type(index.value) is str:
             return kept_tensors.recall(frame, node, f"[{index.value}", base)
         return base if base.marks else DYNAMIC

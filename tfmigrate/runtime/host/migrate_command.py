@@ -47,9 +47,7 @@ def migrate(args: argparse.Namespace) -> Verdict:
         migration = Migration(runs, options, say)
         attempt = migration.best_attempt()
     if attempt.result.changes and not repository_root(root):
-        say(
-            f"The project has no Git history, so the old files are kept in {relative(_kept(attempt.result.changes, root))}"
-        )
+        say(f"Git does not track the project; the old files are in {relative(_kept(attempt.result.changes, root))}")
     if unwritten := write_changes(attempt.result.changes, attempt.result.linked)[1]:
         raise CannotRun("; ".join(f"{relative(it.path)} was {it.message}" for it in unwritten))
     print_report(migration, attempt, args.command)

@@ -24,6 +24,7 @@ class Repair(NamedTuple):
 
     code: str
     place: str
+    title: str
 
     def __str__(self) -> str:
         return f"{self.code} at {self.place}"
@@ -54,7 +55,7 @@ class Originals:
     def repair_of(self, found: Diagnostic) -> Repair:
         source, line = self._source(found.path), self._line(found, found.source.code.count("\n", 0, found.span[0]) + 1)
         position = source.position(line_starts(source.code)[line - 1])
-        return Repair(found.code, place(found.path, position.cell, position.line))
+        return Repair(found.code, place(found.path, position.cell, position.line), found.advice)
 
     def _line(self, found: Diagnostic, line: int) -> int:
         """A line that a fix added counts as the one before it."""

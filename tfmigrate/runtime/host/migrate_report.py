@@ -40,7 +40,7 @@ def _unjudged(migration: Migration, attempt: Attempt) -> Iterator[Line]:
 def _left(migration: Migration, attempt: Attempt) -> Iterator[Line]:
     groups: dict[str, list[Diagnostic]] = {}
     for found in attempt.result.diagnostics:
-        heading = "in files that the command does not load, for `tfmigrate fix --unsafe-fixes`"
+        heading = "left to `fix --unsafe-fixes`, in files that never ran"
         if migration.originals.repair_of(found) in attempt.refused:
             heading = "whose fix made matters worse, and was taken back"
         elif found.fix is None or found.path in migration.originals.recordings:

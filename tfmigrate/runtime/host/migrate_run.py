@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfmigrate.api.run import Run
@@ -60,17 +60,19 @@ class Migration:
         return best
 
     def _without_harm(self, best: Attempt) -> Attempt:
-        """Try without one fix at a time, and without all that the program may not need in order to run."""
+        """Try without one fix at a time. Two may hide each other's harm, so then try without all that seem idle."""
         suspects = self._suspects(best)
-        optional = frozenset(key for key, it in suspects.items() if it.silent or it.severity == "warning")
-        for dropped in [*(frozenset([it]) for it in suspects), optional]:
+        idle = {key for key, it in suspects.items() if it.silent or it.severity == "warning"}
+        for repair in suspects:
             if best.verdict.status == "same" or not self._may_try:
                 break
-            if (trial := self._attempt(best.refused | dropped)).progress > best.progress:
-                best = trial
-                for repair in sorted(dropped) if len(dropped) > 1 else ():
-                    if (trial := self._attempt(best.refused - {repair})).progress >= best.progress:
-                        best = trial
+            trial = self._attempt(best.refused | {repair})
+            idle = idle | {repair} if trial.progress == best.progress else idle - {repair}
+            best = max(best, trial, key=lambda it: it.progress)
+        if best.verdict.status != "same" and (trial := self._attempt(best.refused | idle)).progress > best.progress:
+            best = trial
+            for repair in sorted(idle)[:_MOST_TRIALS]:
+                best = max(self._attempt(best.refused - {repair}), best, key=lambda it: it.progress)
         return best
 
     @property
@@ -88,12 +90,17 @@ class Migration:
         ran = [it for it in attempt.result.fixed if not attempt.reached.isdisjoint(self.originals.lines_of(it))]
         ran.sort(
             key=lambda it: (
+                it.fix == "safe",
                 it.path not in dict(places),
                 it.severity == "error",
                 not it.silent,
             )
         )
-        return {self.originals.repair_of(it): it for it in ran if it.fix == "unsafe" or it.severity == "warning"}
+        return {
+            self.originals.repair_of(it): it
+            for it in ran
+            if it.fix == "unsafe" or it.silent or it.severity == "warning"
+        }
 
     def _attempt(self, refused: frozenset[Repair]) -> Attempt:
         self._runs.progress("Fixing")
@@ -114,7 +121,7 @@ class Migration:
                 self._runs.progress("Recording the ops that receive KerasTensors")
                 self.originals.learn(self._runs.after(contents, lets_ops_through=True), self._runs.new.inside)
             self._attempts[key] = Attempt(refused, result, verdict, agreed, reached)
-        return self._attempts[key]
+        return replace(self._attempts[key], refused=refused)
 
     def _approves(self, group: Sequence[Diagnostic], refused: frozenset[Repair]) -> bool:
         """The comparison cannot judge an unsafe fix in a file that the command never loads."""
