@@ -154,3 +154,23 @@ def test_without_tf_keras_the_line_that_installs_it_is_given(verify, tmp_path):
     fitting(tmp_path)
     status, verdict = verify("--", "python", "train.py", pythons=("", sys.executable))
     assert (status, verdict["error"]["cause"].endswith('"tf_keras~=2.22.0"')) == (2, True), verdict
+
+
+QUIRKS = """
+    import numpy as np
+    import tensorflow as tf
+
+    layers, rows = tf.keras.layers, np.random.rand(16, {side}, {side}, 2).astype("float32")
+    model = tf.keras.Sequential([layers.BatchNormalization(momentum=0.5), layers.Reshape((-1, 2)), layers.LSTM(16)])
+    model.compile(tf.keras.optimizers.Adam(1e-4), "mse")
+    data = tf.data.Dataset.from_tensor_slices((rows, np.ones((16, 16)))).batch({batch}).filter(lambda *_: True)
+    model.fit(data, epochs=2, verbose=0)
+    model.predict(rows, verbose=0)
+"""
+
+
+@pytest.mark.parametrize(("side", "batch", "expected"), [(12, 8, 0), (1, 2, 1)], ids=["slight", "large"])
+def test_quirks_of_keras_2_are_named_and_excused_only_if_slight(side, batch, expected, verify, tmp_path):
+    project(tmp_path, {"train.py": QUIRKS.format(side=side, batch=batch)})
+    status, verdict = verify("--", "python", "train.py")
+    assert (status, "Bessel" in verdict["notes"][1]) == (expected, True), verdict

@@ -24,8 +24,7 @@ from tfmigrate.runtime.host.verify_revision import export_revision
 from tfmigrate.source.roots import project_root
 
 _JITTER = 1e-6
-_BESSEL_RTOL = 1e-3
-_BESSEL = "Keras 3 leaves Bessel's correction out of the moving variance of BatchNormalization"
+_SLIGHT = 1e-3
 
 
 def verify_command(args: argparse.Namespace, command: list[str]) -> Verdict:
@@ -65,15 +64,7 @@ class Runs:
         rtol = 1e-4 if self.args.rtol is None else self.args.rtol
         comparison = Comparison(self.before.compared, after.compared, rtol, self.args.atol)
         if not self.before.failure and comparison.difference and comparison.difference.new:
-            reference, plan, notes = self.before, self.plan, {}
-            if any(it.kind == "bessel" for it in reference.events):
-                plain = self._again(replace(plan, without_bessel=True), "without Bessel's correction")
-                slight = Comparison(reference.compared, plain.compared, max(rtol, _BESSEL_RTOL), self.args.atol)
-                if not plain.failure and not slight.difference:
-                    reference, plan = plain, replace(plan, without_bessel=True)
-                    notes = {f"{_BESSEL}. That moves results by at most 0.2%, so the old code ran without it too": None}
-                elif not plain.failure:
-                    notes = {f"{_BESSEL}, and that alone changes {slight.difference and slight.difference.text}": None}
+            reference, plan, notes = self._reference(rtol)
             comparison = replace(comparison, old=reference.compared, notes=dict(notes))
             if comparison.difference:
                 again = self._again(replace(plan, jitter=_JITTER), "to tell chance from change")
@@ -81,8 +72,19 @@ class Runs:
                 comparison = replace(comparison, again=None if again.failure else again.compared, notes=notes)
         return judged(shlex.join(self.command), self.before, after, comparison), comparison.agreed
 
+    def _reference(self, rtol: float) -> tuple[Record, Plan, dict[str, None]]:
+        """The old run; without Keras 2's quirks, if their effect is slight."""
+        if quirks := " and ".join(it.title for it in self.before.events if it.kind == "quirk"):
+            plan = replace(self.plan, without_quirks=True)
+            if not (plain := self._again(plan, "without the quirks of Keras 2")).failure:
+                results = [[replace(it, weights=[]) for it in record.compared] for record in (self.before, plain)]
+                if effect := Comparison(results[0], results[1], max(rtol, _SLIGHT), self.args.atol).difference:
+                    return self.before, self.plan, {f"only Keras 2 {quirks}; that alone changes {effect.text}": None}
+                return plain, plan, {f"not compared: only Keras 2 {quirks}, which moves results by at most 0.2%": None}
+        return self.before, self.plan, {}
+
     def _again(self, plan: Plan, reason: str) -> Record:
-        key = plan.without_bessel, plan.jitter
+        key = plan.without_quirks, plan.jitter
         if key not in self._repeats:
             self.progress(f"Running the old code again, {reason}")
             self._repeats[key] = self.old.run(self.command, replace(plan, observes=False), self.args.timeout)

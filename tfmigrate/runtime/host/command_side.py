@@ -30,6 +30,7 @@ from tfmigrate.source.file import load, read
 _LAST_LINES = 25
 _MASKED_MAGIC = re.compile(r"(?<![\w.])_{2,}(?=;|[ \t]*$)", re.MULTILINE)
 _COMPARED = ("step", "epoch", "weights", "evaluate", "predict", "update", "call")
+_LIBRARY_FRAME = re.compile(r'^( +)File "[^"]*(?:site-packages|_tfmigrate)[^"]*".*\n(?:\1 +.*\n)*', re.MULTILINE)
 _TRACEBACK_LINE = re.compile(r'^ *File "([^"<]+\.py)", line (\d+)|^([^\s:]+\.py):(\d+): ', re.MULTILINE)
 
 
@@ -109,6 +110,7 @@ class Side:
             record.failure = Failure(self.name, fault)
         elif cause:
             printed = log.read_text(errors="replace").replace(f"{root}{os.sep}", "")
+            printed = _LIBRARY_FRAME.sub("", printed)
             last_lines = [it for it in printed.splitlines()[-_LAST_LINES:] if it.strip()]
             record.failure = Failure(self.name, "\n".join([cause, *last_lines]), _failing_place(record, printed))
         return record

@@ -64,7 +64,8 @@ def _pin_first_values(owner: Any, name: str, plan: Plan) -> None:
                     value *= 1 + plan.jitter * np.random.RandomState(0).choice([-1, 1], sizes).astype(
                         value.dtype.as_numpy_dtype
                     )
-                options["initializer"] = lambda *_, **__: value
+                array = value.numpy()  # a graph would capture a tensor, and could then not make the weight up front
+                options["initializer"] = lambda *_, **__: tf.constant(array)
         return create(*args, **options)
 
     setattr(owner, name, run)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["step", "epoch", "weights", "evaluate", "predict", "update", "call", "keras", "bessel", "note", "fault"]
+Kind = Literal["step", "epoch", "weights", "evaluate", "predict", "update", "call", "keras", "quirk", "note", "fault"]
 OBSERVED = "observed"
 """The folder in the journal for what `trace` would record."""
 
@@ -23,7 +23,8 @@ class Plan:
     observes: bool = False
     """It records the values at the project's lines, as `trace` does."""
     lets_ops_through: bool = False
-    without_bessel: bool = False
+    without_quirks: bool = False
+    """Keras 2 leaves out the oddities that no fix brings back."""
     jitter: float = 0.0
     """The share by which first weights are off, in a run that measures what rounding does."""
 

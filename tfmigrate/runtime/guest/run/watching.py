@@ -32,6 +32,7 @@ class _Inside(threading.local):
 
 _inside, _trained = _Inside(), Weights()
 _counts: Counter[str] = Counter()
+_ever_updated: set[int] = set()
 
 
 def watch(package: Any, journal: Journal) -> None:
@@ -141,8 +142,8 @@ def _watch_results(base: Any, journal: Journal, version: str) -> None:
 def _fused_batch_norm(journal: Journal, original: Any, layer: Any, *args: Any, **options: Any) -> Any:
     """Keras 2 takes this way for pictures, and only here does it correct the moving variance."""
     if layer.trainable:
-        journal.note("a fused batch normalization", "bessel")
-        vars(layer)["_bessels_correction_test_only"] = not journal.plan.without_bessel
+        journal.note("applies Bessel's correction to the moving variance of BatchNormalization", "quirk")
+        vars(layer)["_bessels_correction_test_only"] = not journal.plan.without_quirks
     return original(layer, *args, **options)
 
 
@@ -150,6 +151,7 @@ def _apply_gradients(
     journal: Journal, version: str, original: Any, optimizer: Any, grads_and_vars: Any, *args: Any, **options: Any
 ) -> Any:
     pairs = chance.without_rounding_noise(list(grads_and_vars))
+    _ever_updated.update(id(variable) for _, variable in pairs)
     if not _inside.keras_run:
         _trained.add(variable for _, variable in pairs)
         journal.note(version, "keras")
@@ -184,11 +186,17 @@ def _run_model(
         _counts[name] += 1
         kind: Kind = "predict" if "predict" in name else "step" if "train" in name else "evaluate"
         numbers = _by_name(result) if isinstance(result, dict) and kind != "predict" else digests(result)
-        weights.add(model.trainable_weights if kind == "step" else ())
+        weights.add(_learned(model) if kind == "step" else ())
         journal.write(Event(kind, f"{name} {_counts[name]}", version, numbers=numbers, weights=weights.look()))
         if kind == "step":
             _count_update(journal)
     return result
+
+
+def _learned(model: Any) -> list[Any]:
+    """A model that was frozen after compile() still trains."""
+    trainable = set(map(id, model.trainable_weights))
+    return [it for it in model.weights if id(it) in trainable or id(it) in _ever_updated]
 
 
 def _by_name(logs: Any) -> dict[str, list[float]]:
@@ -216,21 +224,30 @@ def _fit(package: Any, journal: Journal, version: str, original: Any, model: Any
     name, weights, limit = f"fit {_counts['fit']}", Weights(), journal.plan.steps
 
     class Watcher(package.callbacks.Callback):
-        steps = 0
+        steps, counted = 0, None
 
         def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
             self.rate = _rate_of(model.optimizer)
 
+        def leave_out_phantom_step(self) -> None:
+            if self.counted is not None and int(counter := model.optimizer.iterations) == self.counted + 1:
+                journal.note("counts the end of a dataset of unknown length as a step of the optimizer", "quirk")
+                if journal.plan.without_quirks:
+                    counter.assign(self.counted)
+
         def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
             self.steps += 1
+            if not hasattr(package, "ops") and hasattr(model.optimizer, "iterations"):
+                self.counted = int(model.optimizer.iterations)
             if self.steps == 1:  # by now every model is built
-                weights.add(model.trainable_weights)
+                weights.add(_learned(model))
             journal.write(Event("step", f"step {self.steps} of {name}", version, numbers=self.rate | _by_name(logs)))
             if self.steps >= limit:
                 journal.note(f"not compared: what a fit does after its first {limit} steps (--steps)")
                 model.stop_training = True
 
         def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+            self.leave_out_phantom_step()
             numbers = _by_name(logs) | {f"{key} after it": it for key, it in _rate_of(model.optimizer).items()}
             journal.write(Event("epoch", f"epoch {epoch + 1} of {name}", version, numbers=numbers))
 

@@ -30,7 +30,7 @@ def sort_of(value: Any, on_keras2: bool, depth: int = 0) -> dict[str, Any]:
     }
     if not on_keras2 and any(it.__module__.startswith("tf_keras") for it in bases.values()):
         return _OTHER
-    if "ndarray" in bases:
+    if "ndarray" in bases or (cls.__name__ == "Series" and cls.__module__.startswith("pandas")):
         return _tensor("NumPy array", value, "dense")
     if "KerasTensor" in bases:
         spec = type(vars(value).get("_type_spec")).__name__
