@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.base.errors import SourceError
 from tfmigrate.base.text import place
@@ -43,7 +45,11 @@ class Originals:
             path = (self._start / os.path.relpath(original_name(name), inside)).resolve()
             with contextlib.suppress(SourceError):  # the run wrote this file itself
                 seen = carried(file.recording, _loaded(record.root / name).code, self._source(path).code)
-                self.recordings[path] = self.recordings.get(path, Recording()) | seen
+                known = self.recordings.get(path, Recording())
+                # The first run's values stand: a later one shows them as some fixes made them.
+                taken = {(it.line, it.column, it.name) for it in known.values}
+                news = frozenset(it for it in seen.values if (it.line, it.column, it.name) not in taken)
+                self.recordings[path] = known | replace(seen, values=news)
                 reached |= {(path, line) for line, _ in seen.lines}
         return reached
 

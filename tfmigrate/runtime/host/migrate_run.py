@@ -6,7 +6,7 @@ Every attempt fixes the original files anew and runs in a copy, so the user's fi
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -60,14 +60,15 @@ class Migration:
         return best
 
     def _without_harm(self, best: Attempt) -> Attempt:
-        """Try without one fix at a time. Two may hide each other's harm, so then try without all that seem idle."""
+        """Try without a rule's fixes, then one at a time. Two may hide each other's harm, so last all that seem idle."""
         suspects = self._suspects(best)
         idle = {key for key, it in suspects.items() if it.silent or it.severity == "warning"}
-        for repair in suspects:
+        by_rule = [frozenset(it for it in suspects if it.code == repair.code) for repair in suspects]
+        for dropped in dict.fromkeys([*by_rule, *(frozenset([it]) for it in suspects)]):
             if best.verdict.status == "same" or not self._may_try:
                 break
-            trial = self._attempt(best.refused | {repair})
-            idle = idle | {repair} if trial.progress == best.progress else idle - {repair}
+            trial = self._attempt(best.refused | dropped)
+            idle = idle | dropped if trial.progress == best.progress else idle - dropped
             best = max(best, trial, key=lambda it: it.progress)
         if best.verdict.status != "same" and (trial := self._attempt(best.refused | idle)).progress > best.progress:
             best = trial
@@ -110,7 +111,10 @@ class Migration:
         contents = {change.after.path: change.after.data for change in result.changes}
         key = frozenset(contents.items())
         if key not in self._attempts:
-            title = f"{counted(len(result.fixed), 'fix', 'fixes')}{''.join(_without(refused))}"
+            title = counted(len(result.fixed), "fix", "fixes")
+            title += (
+                f", without {min(refused)}" + f" and {len(refused) - 1} more" * (len(refused) > 1) if refused else ""
+            )
             self._runs.progress(f"Running on Keras 3 with {title}")
             after = self._runs.after(contents)
             reached = self.originals.learn(after, self._runs.new.inside)
@@ -127,8 +131,3 @@ class Migration:
         """The comparison cannot judge an unsafe fix in a file that the command never loads."""
         is_judged = any(it.path in self.originals.recordings for it in group) or all(it.fix == "safe" for it in group)
         return is_judged and refused.isdisjoint(map(self.originals.repair_of, group))
-
-
-def _without(refused: frozenset[Repair]) -> Iterator[str]:
-    for index, repair in enumerate(sorted(refused)):
-        yield f"{' and' if index else ', without'} {repair}"

@@ -42,6 +42,8 @@ def pin_keras(keras: Any, plan: Plan) -> None:
         _pin_first_values(next(it for it in keras.Variable.__mro__ if "__init__" in vars(it)), "__init__", plan)
     else:
         _pin_first_values(sys.modules[keras.layers.Layer.__module__].base_layer_utils, "make_variable", plan)
+    for cls in keras.utils.Sequence.__subclasses__():  # such as the iterators of ImageDataGenerator
+        _pin_sequence(cls)
     keras.utils.Sequence.__init_subclass__ = classmethod(_pin_sequence)
 
 
@@ -108,6 +110,8 @@ def _pin_sequence(cls: Any, /, **_: Any) -> None:
                 seed = int(index[0]) % 2**32 if index and isinstance(index[0], (int, np.integer)) else 0
                 random.seed(seed)
                 np.random.seed(seed)
+                if "total_batches_seen" in vars(sequence):  # an image iterator with a seed draws by this count
+                    sequence.total_batches_seen = seed
                 return method(sequence, *index)
 
         return run
