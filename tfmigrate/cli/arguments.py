@@ -21,6 +21,7 @@ _COMMANDS = {
     "explain": ("tfmigrate.cli.explain", "Explain a rule or a TensorFlow error message, or list the rules."),
     "dump": ("tfmigrate.cli.dump", "Show what the analysis infers about each line of a file."),
     "verify": ("tfmigrate.cli.verify", "Compare a command's run, or a model, on Keras 2 and 3. Runs your code."),
+    "convert": ("tfmigrate.cli.convert", "Turn models and weights that Keras 2 saved into files of Keras 3."),
     "trace": ("tfmigrate.cli.trace", "Record what the values are in a run, for check and fix. Runs your code."),
 }
 

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs="+", metavar="COMMAND", help="`python train.py`, `pytest` or a notebook")
     parser.add_argument("--allow-dirty", action="store_true", help="go on although there are uncommitted changes")
     sides.add_sides(parser, "the work tree")
+    sides.add_steps(parser)
     sides.add_comparison(parser)
 
 

@@ -30,17 +30,20 @@ def add_sides(parser: argparse.ArgumentParser, old_code: str) -> None:
     )
 
 
-def add_comparison(parser: argparse.ArgumentParser) -> None:
+def add_steps(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--steps", type=_count, default=200, metavar="N", help="end a command's training after N steps (default: 200)"
     )
+
+
+def add_comparison(parser: argparse.ArgumentParser, timeout: int = 600) -> None:
     parser.add_argument(
         "--rtol", type=_tolerance, help="relative tolerance (default: 1e-4, or more for models that compute in 16 bits)"
     )
     parser.add_argument("--atol", type=_tolerance, default=1e-6, help="absolute tolerance (default: 1e-6)")
     parser.add_argument("--seed", type=_seed, default=0, help="seed of the weights and inputs (default: 0)")
     parser.add_argument(
-        "--timeout", type=_seconds, default=600, metavar="SECONDS", help="limit per run or builder (default: 600)"
+        "--timeout", type=_seconds, default=timeout, metavar="SECONDS", help=f"limit for each run (default: {timeout})"
     )
 
 

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="`python train.py`, `pytest` or a notebook; or functions that return a model, or a model and its inputs",
     )
     sides.add_sides(parser, "HEAD")
+    sides.add_steps(parser)
     sides.add_comparison(parser)
     parser.add_argument(
         "--skip",

@@ -66,6 +66,10 @@ def _support() -> _Support:
     return support
 
 
+def all_pieces() -> list[str]:
+    return list(filter(has_piece, _support().definitions))
+
+
 def has_piece(name: str) -> bool:
     return name in _support().definitions and not name.startswith("_")
 

@@ -85,6 +85,11 @@ class Keras2IntegerLookup(_Casts, tf.keras.layers.IntegerLookup):
 class Keras2TextVectorization(_Casts, tf.keras.layers.TextVectorization):
     _result_dtype = property(lambda self: self._output_mode == "int" and "int64")
 
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """Keras 3 declares an axis that the result does not have, for a column of texts."""
+        is_column = len(input_shape) == 2 and input_shape[1] == 1 and self._split is not None
+        return super().compute_output_shape(input_shape[:1] if is_column else input_shape)
+
 
 @_port
 class Keras2Discretization(_Casts, tf.keras.layers.Discretization):

@@ -9,11 +9,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import re
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from tensorflow.python.framework.tensor_util import make_tensor_proto
 from tensorflow.python.ops import gen_random_ops, gen_stateless_random_ops_v2
 
 from .project_files import in_keras
@@ -35,11 +38,55 @@ class _Stream(threading.local):
 _stream = _Stream()
 
 
-def pin_draws(seed: int) -> None:
+def _pins(seed: int) -> Iterator[tuple[Any, str, Any]]:
     for stateful, stateless in _STATELESS_TWINS.items():
         draw = getattr(gen_stateless_random_ops_v2, stateless)
         for module, name in ((gen_random_ops, stateful), (gen_stateless_random_ops_v2, stateless)):
-            setattr(module, name, _pinned(inspect.signature(getattr(module, name)), draw, seed))
+            yield module, name, _pinned(inspect.signature(getattr(module, name)), draw, seed)
+
+
+def pin_draws(seed: int) -> None:
+    for pin in _pins(seed):
+        setattr(*pin)
+
+
+@contextlib.contextmanager
+def pinned_draws(seed: int) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for module, name, pinned in _pins(seed):
+            stack.callback(setattr, module, name, getattr(module, name))
+            setattr(module, name, pinned)
+        yield
+
+
+def pin_graphs(support: Any, seed: int) -> None:
+    """Pin the draws in the stored graphs of the support code's traced layers too."""
+    parse = vars(support).setdefault("_parse_unpinned", vars(support).get("_parse_graph"))
+
+    def parse_and_pin(text: str) -> Any:
+        graph = parse(text)
+        for node in list(graph.node):
+            if twin := _STATELESS_TWINS.get(re.sub(r"(?<=.)(?=[A-Z])", "_", node.op).lower()):
+                node.op = twin.title().replace("_", "")
+                node.attr["Tshape"].type = node.attr["T"].type
+                node.attr["dtype"].type = node.attr["Tout" if "Tout" in node.attr else "dtype"].type
+                for key in set(node.attr) - {"Tshape", "dtype"}:
+                    del node.attr[key]
+                for value, dtype in ((_PHILOX, "int32"), ([0, 0], "uint64"), ([seed], "uint64")):
+                    constant = graph.node.add(name=f"{node.name}/pin{len(graph.node)}", op="Const")
+                    constant.attr["value"].tensor.CopyFrom(make_tensor_proto(value, dtype))
+                    constant.attr["dtype"].type = constant.attr["value"].tensor.dtype
+                    node.input.insert(1, constant.name)
+        return graph
+
+    support._parse_graph = parse_and_pin
+
+
+def weight_maker(keras: Any) -> tuple[Any, str]:
+    """The owner and the name of the function that makes each weight, from an `initializer` and a `shape`."""
+    if hasattr(keras, "ops"):
+        return next(it for it in keras.Variable.__mro__ if "__init__" in vars(it)), "__init__"
+    return sys.modules[keras.layers.Layer.__module__].base_layer_utils, "make_variable"
 
 
 def pin_randomness(seed: int) -> None:

@@ -60,7 +60,7 @@ class Migration:
         return best
 
     def _without_harm(self, best: Attempt) -> Attempt:
-        """Try without a rule's fixes, then one at a time. Two may hide each other's harm, so last all that seem idle."""
+        """Try without a rule's fixes, then one at a time. Two may hide each other's harm, so then all idle ones."""
         suspects = self._suspects(best)
         idle = {key for key, it in suspects.items() if it.silent or it.severity == "warning"}
         by_rule = [frozenset(it for it in suspects if it.code == repair.code) for repair in suspects]

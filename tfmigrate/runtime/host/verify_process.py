@@ -1,8 +1,9 @@
-"""The process that runs one side's code. It imports TensorFlow once, and then serves one builder after another."""
+"""The process that runs one side's code. It imports TensorFlow once, and then serves one request after another."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import queue
 import subprocess
@@ -19,6 +20,10 @@ from tfmigrate.runtime.host.payload import GUEST
 
 _LAUNCH = f"import sys; sys.path.insert(0, sys.argv[1]); from {GUEST}.verify.main import main; main(sys.argv[2])"
 _LAST_LINES = 8
+
+
+def python_path() -> list[str]:
+    return [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
 
 
 class Worker:
@@ -50,16 +55,16 @@ class Worker:
     def wait_until_ready(self) -> Failure | None:
         return self._receive("importing TensorFlow").failure
 
-    def run(self, builder: str) -> Reply:
+    def run(self, request: str, title: str) -> Reply:
         if not self._process and (failure := self.start() or self.wait_until_ready()):
             return Reply(failure)
         assert self._process and self._process.stdin
         self._log.write_bytes(b"")  # What earlier builders printed would only mislead.
         with contextlib.suppress(BrokenPipeError):  # The missing reply tells more.
-            os.write(self._process.stdin.fileno(), msgspec.json.encode(builder) + b"\n")
-        return self._receive(f"running {builder}")
+            os.write(self._process.stdin.fileno(), f"{json.dumps(request)}\n".encode())
+        return self._receive(f"running {title}")
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._process and self._process.stdin:
             self._process.kill()
             self._process.wait()
@@ -78,7 +83,7 @@ class Worker:
             last_lines = self._log.read_text(errors="replace").splitlines()[-_LAST_LINES:]
             ending = f"{self._python} ended with status {self._process.returncode} while {activity}"
             cause = "\n".join([ending, *last_lines])
-        self.stop()
+        self.close()
         return Reply(Failure(self._job.side, cause))
 
     def _environment(self) -> dict[str, str]:

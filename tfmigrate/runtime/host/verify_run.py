@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -16,7 +15,7 @@ from tfmigrate.base.text import printable
 from tfmigrate.runtime.guest.verify.job import Job
 from tfmigrate.runtime.guest.verify.verdict import CannotRun, Failure, SideName, Verdict
 from tfmigrate.runtime.host.payload import copy_payload
-from tfmigrate.runtime.host.verify_process import Worker
+from tfmigrate.runtime.host.verify_process import Worker, python_path
 from tfmigrate.runtime.host.verify_revision import export_revision
 
 
@@ -45,8 +44,8 @@ def verify(args: argparse.Namespace, builders: list[str]) -> list[Verdict]:
         new = Worker(
             args.after_python or sys.executable, _job("after", new_root, old_root, scratch, args), args.timeout
         )
-        stack.callback(old.stop)
-        stack.callback(new.stop)
+        stack.callback(old.close)
+        stack.callback(new.close)
 
         progress = stack.enter_context(Console(stderr=True).status("Importing TensorFlow"))
         if failure := old.start() or new.start() or old.wait_until_ready() or new.wait_until_ready():
@@ -54,15 +53,14 @@ def verify(args: argparse.Namespace, builders: list[str]) -> list[Verdict]:
         verdicts = []
         for builder in builders:
             progress.update(Text(f"Running {printable(builder)} on Keras 2"))
-            reply = old.run(builder)
+            reply = old.run(builder, builder)
             if not reply.failure:
                 progress.update(Text(f"Running {printable(builder)} on Keras 3"))
-                reply = new.run(builder)
+                reply = new.run(builder, builder)
             verdicts.append(reply.verdict or Verdict(builder, "error", error=reply.failure))
         return verdicts
 
 
 def _job(side: SideName, root: Path, other_root: Path, scratch: Path, args: argparse.Namespace) -> Job:
-    python_path = [os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     roots = str(root.resolve()), str(other_root.resolve())
-    return Job(side, *roots, python_path, str(scratch), args.seed, args.rtol, args.atol, args.skip)
+    return Job(side, *roots, python_path(), str(scratch), args.seed, args.rtol, args.atol, args.skip)

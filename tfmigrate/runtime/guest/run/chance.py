@@ -38,10 +38,7 @@ def pin_keras(keras: Any, plan: Plan) -> None:
         members = getattr(module, "__dict__", {}) if name.startswith(f"{keras.__name__}.") else {}
         if "set_random_seed" not in members:  # each version takes its seeds from the shared stream at its own pace
             members.update({key: random.Random(plan.seed) for key, it in members.items() if it is random})
-    if hasattr(keras, "ops"):
-        _pin_first_values(next(it for it in keras.Variable.__mro__ if "__init__" in vars(it)), "__init__", plan)
-    else:
-        _pin_first_values(sys.modules[keras.layers.Layer.__module__].base_layer_utils, "make_variable", plan)
+    _pin_first_values(*noise.weight_maker(keras), plan)
     for cls in keras.utils.Sequence.__subclasses__():  # such as the iterators of ImageDataGenerator
         _pin_sequence(cls)
     keras.utils.Sequence.__init_subclass__ = classmethod(_pin_sequence)

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import importlib
-import importlib.metadata
-import importlib.util
 import os
 import random
 import sys
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
+from ..keras2 import choose_keras2
 from ..project_files import path_in_project
 from ..startup import AroundImport, run_hidden_sitecustomize
 from ..trace.observer import Observer
@@ -59,8 +56,9 @@ def start(**settings: Any) -> None:
     own_files.guard(plan.root)
     sys.meta_path.insert(0, AroundImport(["numpy.random"], lambda module: _seeding_numpy(module, plan.seed)))
     sys.meta_path.insert(0, AroundImport(_FRAMEWORKS, around))
-    if plan.on_keras2:
-        _choose_keras2(journal)
+    if plan.on_keras2 and (problem := choose_keras2()):
+        journal.note(problem, "fault")
+        os._exit(1)
     if plan.observes:
         recorder = Recorder(plan.root, os.path.join(plan.journal, OBSERVED))
         Observer(recorder, plan.on_keras2).start()
@@ -85,35 +83,3 @@ def _lead_imports_to_the_copy(plan: Plan) -> None:
             if os.path.isdir(copy := os.path.join(plan.root, found)):
                 sys.path[index] = os.path.normpath(copy)
     sys.path += [plan.root, os.path.join(plan.root, "src")]
-
-
-def _version(*packages: str) -> str:
-    for package in packages:
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            return importlib.metadata.version(package)
-    return ""
-
-
-def _choose_keras2(journal: Journal) -> None:
-    if not _version("keras").startswith("3."):
-        return
-    if not importlib.util.find_spec("tf_keras"):
-        minor = ".".join(_version("tensorflow", "tensorflow-cpu", "tensorflow-macos").split(".")[:2])
-        install = f'{sys.executable} -m pip install --no-deps "tf_keras' + (f'~={minor}.0"' if minor else '"')
-        journal.note(f"it has only Keras 3. Name another with --before-python, or run:\n{install}", "fault")
-        os._exit(1)
-    os.environ["TF_USE_LEGACY_KERAS"] = "1"
-    sys.meta_path.insert(0, _Keras2Alias())
-
-
-class _Keras2Alias:
-    """Gives tf_keras for a plain `import keras`."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if name.partition(".")[0] == "keras" else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: Any) -> None:
-        sys.modules[module.__name__] = importlib.import_module(f"tf_{module.__name__}")

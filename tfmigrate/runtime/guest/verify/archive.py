@@ -1,10 +1,10 @@
-"""Store a baseline as JSON and plain arrays, so that loading it runs no code."""
+"""Store records as JSON and plain arrays, so that loading it runs no code."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from .verdict import Place
 _RECORDS = {cls.__name__: cls for cls in (Baseline, Call, Composite, Gradients, Place, Run, Values, Weight)}
 
 
-def save(path: Path, baseline: Baseline) -> None:
+def save(path: Path, record: Any) -> None:
     arrays: list[Any] = []
 
     def encode(value: Any) -> Any:
@@ -32,19 +32,19 @@ def save(path: Path, baseline: Baseline) -> None:
             return {"tuple": list(map(encode, value))}
         return list(map(encode, value)) if isinstance(value, list) else value
 
-    np.savez(path, np.frombuffer(json.dumps(encode(baseline)).encode(), np.uint8), *arrays)
+    np.savez(path, np.frombuffer(json.dumps(encode(record)).encode(), np.uint8), *arrays)
 
 
-def load(path: Path) -> Baseline:
+def load(path: Path, more: Iterable[type] = ()) -> Any:
+    records = _RECORDS | {cls.__name__: cls for cls in more}
     with np.load(path, allow_pickle=False) as arrays:
 
         def decode(tagged: dict[str, Any]) -> Any:
             [(kind, content)] = tagged.items()
             if kind == "array":
                 return arrays[f"arr_{content}"]
-            if kind in _RECORDS:
-                return _RECORDS[kind](*content)
+            if kind in records:
+                return records[kind](*content)
             return dict(content) if kind == "dict" else tuple(content)
 
-        baseline: Baseline = json.loads(arrays["arr_0"].tobytes(), object_hook=decode)
-    return baseline
+        return json.loads(arrays["arr_0"].tobytes(), object_hook=decode)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,6 +109,8 @@ def generate(model: Any, recipe: Recipe, seed: int) -> Any:
         declared = model.input
     elif shapes := getattr(model, "_build_input_shape", None):
         declared = _inputs_of_shapes(shapes, model.dtype)
+    elif specs := getattr(model, "signatures", None) and model._get_save_spec():
+        declared = tf.nest.map_structure(lambda it: tf.keras.Input(type_spec=it), specs)
     else:
         raise CannotRun(f"{type(model).__name__} does not declare its inputs, so {_ASK_FOR_INPUTS}")
     batch = next((x.shape[0] for x in tf.nest.flatten(declared) if x.shape.rank and x.shape[0]), _BATCH_SIZE)
@@ -129,11 +133,13 @@ def _shape(declared: Any) -> tuple[int | None, ...] | None:
 
 def _generate_one(declared: Any, batch: int, recipe: Recipe, random: Any) -> Array:
     known, dtype = _shape(declared), declared.dtype
-    if known is None or dtype == tf.string or not isinstance(declared.type_spec, tf.TensorSpec):
+    if known is None or not isinstance(declared.type_spec, tf.TensorSpec):
         raise CannotRun(f"cannot make up values for the input {declared.type_spec}, so {_ASK_FOR_INPUTS}")
     sizes = itertools.chain([batch] if known[:1] == (None,) else [], itertools.cycle(recipe.sizes))
     shape = tuple(next(sizes) if size is None else size for size in known)
 
+    if dtype == tf.string:
+        return _made_up_text(declared, shape, random)
     vocabulary = _vocabulary_size(declared)
     if dtype.is_bool or (recipe.binary and (vocabulary or dtype.is_integer)):
         values = random.randint(2, size=shape)
@@ -153,18 +159,34 @@ def _generate_one(declared: Any, batch: int, recipe: Recipe, random: Any) -> Arr
     return to_array(tf.cast(values, dtype))
 
 
+def _made_up_text(declared: Any, shape: tuple[int, ...], random: Any) -> Array:
+    """Words of the vocabularies that the input reaches, and one that is in none."""
+    readers = [
+        inner for it in _first_layers(declared) for inner in it._flatten_layers() if hasattr(inner, "get_vocabulary")
+    ]
+    if not readers and not any(isinstance(it, tf.keras.layers.Hashing) for it in _first_layers(declared)):
+        raise CannotRun(f"cannot make up values for the input {declared.type_spec}, so {_ASK_FOR_INPUTS}")
+    words = [*(str(word) for it in readers for word in it.get_vocabulary(False)), "Unheard-of!"]
+    length = 5 if any(isinstance(it, tf.keras.layers.TextVectorization) for it in readers) else 1
+    texts = [" ".join(random.choice(words, random.randint(1, length + 1))).encode() for _ in range(math.prod(shape))]
+    return np.reshape(texts, shape)
+
+
 def _vocabulary_size(declared: Any) -> int | None:
-    """The smallest vocabulary among the embeddings that an input reaches before any other weights."""
-    limits, seen, pending = [], set(), [declared._keras_history.layer]
+    """The smallest vocabulary among the embeddings that an input reaches."""
+    # Tokens are often declared as floats. An embedding inside a layer for images encodes positions.
+    holds_tokens = declared.dtype.is_integer or len(declared.shape) <= 2
+    candidates = (inner for it in _first_layers(declared) for inner in (it._flatten_layers() if holds_tokens else [it]))
+    return min((it.input_dim for it in candidates if isinstance(it, tf.keras.layers.Embedding)), default=None)
+
+
+def _first_layers(declared: Any) -> Iterator[Any]:
+    """Those that an input reaches before any other weights."""
+    seen, pending = set(), [declared._keras_history.layer]
     while pending:
         for layer in (node.layer for node in pending.pop().outbound_nodes):
-            if id(layer) in seen:
-                continue
-            seen.add(id(layer))
-            # Tokens are often declared as floats. An embedding inside a layer for images encodes positions.
-            holds_tokens = declared.dtype.is_integer or len(declared.shape) <= 2
-            candidates = layer._flatten_layers() if holds_tokens else [layer]
-            limits += [inner.input_dim for inner in candidates if isinstance(inner, tf.keras.layers.Embedding)]
-            if not layer.weights:
-                pending.append(layer)
-    return min(limits, default=None)
+            if id(layer) not in seen:
+                seen.add(id(layer))
+                yield layer
+                if not layer.weights:
+                    pending.append(layer)

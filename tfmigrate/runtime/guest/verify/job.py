@@ -19,6 +19,8 @@ class Job:
     rtol: float | None
     atol: float
     skip: list[str]
+    task: str = "verify"
+    """Or a step of `convert`."""
 
     @property
     def keras_version(self) -> int:

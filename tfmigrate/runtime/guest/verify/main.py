@@ -6,11 +6,13 @@ import dataclasses
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
+from ..keras2 import choose_keras2
 from .job import Job
 from .project import Project
-from .verdict import CannotRun, Failure, Reply
+from .verdict import CannotRun, Failure, Reply, Verdict
 
 
 def main(settings: str) -> None:
@@ -23,33 +25,48 @@ def main(settings: str) -> None:
     def answer(reply: Reply) -> None:
         print(json.dumps(dataclasses.asdict(reply)), file=replies, flush=True)
 
+    if job.task == "read" and (problem := choose_keras2()):
+        return answer(Reply(Failure(job.side, f"{sys.executable} cannot read the files: {problem}")))
     try:
         _import_keras(job)
     except CannotRun as error:
         return answer(Reply(Failure(job.side, f"{error}. {job.setup_advice()}")))
 
-    from .. import noise
-    from . import archive, origins
-    from .baseline import measure_baseline
-    from .compare import compare_with_baseline
+    from . import origins
 
     project = Project(job)
     project.enter()
     origins.record_origins(project)
-    noise.pin_randomness(job.seed)
+    serve = (_verifying if job.task == "verify" else _converting)(project, job)
     answer(Reply())
-
-    stored = Path(job.scratch, "baseline.npz")
-    for builder in map(json.loads, requests):
+    for request in map(json.loads, requests):
         try:
-            if job.side == "before":
-                archive.save(stored, measure_baseline(builder, project, job))
-                answer(Reply())
-            else:
-                answer(Reply(verdict=compare_with_baseline(builder, archive.load(stored), project, job)))
+            answer(Reply(verdict=serve(request)))
         except (Exception, SystemExit) as error:
             answer(Reply(project.failure(error)))
     return None
+
+
+def _verifying(project: Project, job: Job) -> Callable[[str], Verdict | None]:
+    from .. import noise
+    from . import archive
+    from .baseline import measure_baseline
+    from .compare import compare_with_baseline
+
+    noise.pin_randomness(job.seed)
+    stored = Path(job.scratch, "baseline.npz")
+    if job.side == "before":
+        return lambda builder: archive.save(stored, measure_baseline(builder, project, job))
+    return lambda builder: compare_with_baseline(builder, archive.load(stored), project, job)
+
+
+def _converting(project: Project, job: Job) -> Callable[[str], Verdict | None]:
+    from ..convert.memory import spare_memory
+    from ..convert.steps import Step
+
+    sys.path.insert(0, job.scratch)  # the support module lies there
+    spare_memory()
+    return lambda folder: Step(folder, project, job).run()
 
 
 def _import_keras(job: Job) -> None:

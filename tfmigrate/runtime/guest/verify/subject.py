@@ -7,7 +7,7 @@ import inspect
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,22 @@ from .verdict import CannotRun, Place
 from .weights import LiveWeight, find_weights
 
 
+def built_by(builder: str, project: Project, job: Job, prepare: Callable[[], None] = lambda: None) -> tuple[Any, Any]:
+    """The model, and its inputs if the builder gives any."""
+    build = project.load_builder(builder)
+    try:
+        inspect.signature(build).bind()
+    except TypeError as error:
+        raise CannotRun(f"{builder} must be a function that takes no arguments: {error}") from None
+    prepare()
+    built: Any = build()
+    model, inputs = built if isinstance(built, (tuple, list)) and len(built) == 2 else (built, None)
+    if not isinstance(model, tf.keras.Model):
+        kind = f"{type(model).__module__}.{type(model).__name__}"
+        raise CannotRun(f"{builder} returned a {kind}, not a Keras {job.keras_version} model or `model, inputs`")
+    return model, inputs
+
+
 class Subject:
     def __init__(self, builder: str, project: Project, job: Job) -> None:
         self._project, self._job = project, job
@@ -38,18 +54,7 @@ class Subject:
         tf.keras.backend.clear_session()
         tf.keras.mixed_precision.set_global_policy(policy)  # A module may have set it, and only Keras 3 clears it.
         self._reseed()
-        build = project.load_builder(builder)
-        try:
-            inspect.signature(build).bind()
-        except TypeError as error:
-            raise CannotRun(f"{builder} must be a function that takes no arguments: {error}") from None
-        self._reseed()
-        built: Any = build()
-        self.given_inputs: Any
-        self.model, self.given_inputs = built if isinstance(built, (tuple, list)) and len(built) == 2 else (built, None)
-        if not isinstance(self.model, tf.keras.Model):
-            kind = f"{type(self.model).__module__}.{type(self.model).__name__}"
-            raise CannotRun(f"{builder} returned a {kind}, not a Keras {job.keras_version} model or `model, inputs`")
+        self.model, self.given_inputs = built_by(builder, project, job, self._reseed)
 
     def create_weights(self, inputs: Any) -> None:
         """Many layers create their weights at the first call."""

@@ -25,18 +25,18 @@ class LiveWeight:
 
 def find_weights(model: Any) -> list[LiveWeight]:
     """In the order in which their layers were created, which both versions of Keras share."""
-    trainable = {id(_variable(weight)) for weight in model.trainable_weights}
+    trainable = {id(inner_variable(weight)) for weight in model.trainable_weights}
     found: dict[int, LiveWeight] = {}
     for layer in sorted(model._flatten_layers(), key=lambda layer: origin_of(layer).serial):
         if isinstance(layer, tf.keras.metrics.Metric):
             continue
         inner = layer._flatten_layers(include_self=False, recursive=False)
-        not_own = {id(_variable(weight)) for sublayer in inner for weight in sublayer.weights}
+        not_own = {id(inner_variable(weight)) for sublayer in inner for weight in sublayer.weights}
         tracked = {id(weight) for weight in layer.weights}
         held = [*layer.weights, *([] if is_built_in(layer) else _variables_in(vars(layer), set()))]
-        held = [weight for weight in held if isinstance(_variable(weight), tf.Variable)]
-        for weight in sorted(held, key=lambda weight: origin_of(_variable(weight)).serial):
-            variable, origin = _variable(weight), origin_of(layer)
+        held = [weight for weight in held if isinstance(inner_variable(weight), tf.Variable)]
+        for weight in sorted(held, key=lambda weight: origin_of(inner_variable(weight)).serial):
+            variable, origin = inner_variable(weight), origin_of(layer)
             if id(variable) in not_own or id(variable) in found:
                 continue
             record = Weight(
@@ -54,7 +54,7 @@ def find_weights(model: Any) -> list[LiveWeight]:
     return list(found.values())
 
 
-def _variable(weight: Any) -> Any:
+def inner_variable(weight: Any) -> Any:
     """The tf.Variable inside a weight of Keras 3, or inside a mixed-precision weight of Keras 2."""
     return vars(weight).get("_value", vars(weight).get("_variable", weight))
 
