@@ -21,6 +21,7 @@ from tfmigrate.engine.cache import Cache
 from tfmigrate.engine.diagnostics import Report, diagnose
 from tfmigrate.engine.moving import Moves
 from tfmigrate.engine.native import KERAS3_ONLY, native_files
+from tfmigrate.engine.old_files import with_files_on_disk
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.recordings import carried
 from tfmigrate.engine.records import Index, Survey, Unit, digest
@@ -143,7 +144,7 @@ class Project:
         unread = [path for path in self.sources if surveys[path].error or path in (*self._unreadable, *self._crashes)]
         findings = [
             it
-            for it in merging.merge(list(units.values()), self.targets)
+            for it in with_files_on_disk(merging.merge(list(units.values()), self.targets))
             if it.path not in self._native or not all_rules()[it.code].restores_keras2
         ]
         return Judge(units, layout, unread, self._native).decide(findings)

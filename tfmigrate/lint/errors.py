@@ -12,7 +12,8 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def causes_of(message: str) -> list[Rule]:
-    return [rule for rule in all_rules().values() if _shows(message, rule.errors)]
+    causes = [rule for rule in all_rules().values() if _shows(message, rule.errors)]
+    return [rule for rule in causes if rule.explains_alone] or causes
 
 
 def suspects_for(message: str) -> list[Rule]:

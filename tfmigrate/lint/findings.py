@@ -16,6 +16,7 @@ from tfmigrate.lint import probes
 from tfmigrate.syntax import nodes
 
 _MOST_STEPS = 6
+OLD_FILE = "{convert}"
 
 
 class Step(Struct, frozen=True, array_like=True, order=True):
@@ -62,6 +63,8 @@ class Finding(Struct, frozen=True, array_like=True):
     """It counts only if some analysis has a companion with its link."""
     yields_to: str = ""
     """It counts only if no analysis has a companion with this link."""
+    old_file: str = ""
+    """It counts only if Keras 2 saved a file at this path. Its advice may then name the conversion as OLD_FILE."""
     code: str = ""
 
     @property

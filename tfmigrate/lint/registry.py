@@ -30,6 +30,8 @@ class Rule(Struct, frozen=True):
     """Regular expressions or tests for the error messages and warnings that this fault causes, and others do not."""
     hints: tuple[Sign, ...]
     """As `errors`, for messages that have other causes too."""
+    explains_alone: bool
+    """A message that shows one of its `errors` points to no other rule, whatever else it shows."""
     check: Check
     keras: tuple[int, ...]
     """The major versions of Keras on which the fault occurs."""
@@ -80,6 +82,7 @@ def rule(
     on_tf_keras: bool = False,
     errors: Sequence[Sign] = (),
     hints: Sequence[Sign] = (),
+    explains_alone: bool = False,
 ) -> Callable[[Check], Check]:
     """Register the decorated function as a rule's check. It gets no fact that the guard covers."""
 
@@ -89,7 +92,9 @@ def rule(
         documentation = (sys.modules[check.__module__].__doc__ or "").strip()
         raised = frozenset(base.__name__ for error in raises for base in error.__mro__)
         conditions = keras, since, guard, raised, restores_keras2, on_tf_keras
-        _registered[code] = Rule(code, name, documentation, tuple(errors), tuple(hints), check, *conditions)
+        _registered[code] = Rule(
+            code, name, documentation, tuple(errors), tuple(hints), explains_alone, check, *conditions
+        )
         return check
 
     return register

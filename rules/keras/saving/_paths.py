@@ -49,6 +49,15 @@ class Path(NamedTuple):
     def is_named(self) -> bool:
         return self.is_ending_known and not self.key.startswith("*")
 
+    @property
+    def known_end(self) -> str:
+        """All of it, or what follows the folder that is computed."""
+        return (
+            self.text
+            if self.text.isprintable()
+            else re.split(f"[{_ANY}{_TEMPORARY}]", self.text)[-1].lstrip("/") or "."
+        )
+
     def ends_with(self, *endings: str) -> bool:
         return self.text.endswith(endings)
 

@@ -1,7 +1,7 @@
 """A model is built from JSON that the program does not write itself.
 
-Keras 3 cannot read what Keras 2's `to_json` wrote. There is no automatic fix, since the file has to change: load it
-once with the `tf_keras` package and save the model as `.h5`, or build the model in code.
+Keras 3 cannot read what Keras 2's `to_json` wrote. There is no automatic fix, since the file has to change:
+[convert](convert.md) it with its weights, by `tfmigrate convert model.json weights.h5 --output-dir converted`.
 
 ## Example
 
@@ -22,6 +22,7 @@ from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.lint.findings import Companion, Finding, finding
 from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import rule
+from tfmigrate.source.saved_files import convert_line
 
 
 @rule(
@@ -31,16 +32,18 @@ from tfmigrate.lint.registry import rule
     guard=Guard.API,
     raises=[TypeError],
     restores_keras2=True,
-    errors=["Could not locate class '(Functional|Sequential|Model)'", r"keras\.(src\.)?engine\.\w+ cannot be imported"],
+    errors=["Could not locate class '(Functional|Sequential|Model)'"],
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     if any(facts.method_calls("to_json")) or "to_json" in facts.root.index.words():
         return
     for call in facts.calls_to("keras.models.model_from_json"):
+        index = call.module.index
+        names = [it for it in index.strings(index.function_around(call.node)).values() if it.endswith(".json")]
         yield finding(
             call,
             "Keras 3 cannot read this if Keras 2 wrote it",
             is_certain=False,
             rests_on_guess=False,
-            advice="load it once with the tf_keras package and save the model as .h5, or build the model in code",
+            advice=f"run {convert_line(names[0] if len(names) == 1 else 'FILE.json')}, and load the result",
         )

@@ -7,12 +7,13 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from tfmigrate import report
-from tfmigrate.base.text import counted, place
+from tfmigrate.base.text import counted, place, relative
 from tfmigrate.lint.results import Diagnostic
 from tfmigrate.report import summary
 from tfmigrate.report.terminal import Line, Terminal
 from tfmigrate.runtime.host.migrate_run import Attempt, Migration
 from tfmigrate.runtime.host.verify_report import explained, print_verdicts
+from tfmigrate.source.saved_files import convert_line
 
 
 def print_report(migration: Migration, attempt: Attempt, command: Sequence[str]) -> None:
@@ -21,6 +22,9 @@ def print_report(migration: Migration, attempt: Attempt, command: Sequence[str])
     output.print_wrapped([*edits, *_unjudged(migration, attempt), []])
     print_verdicts([explained(attempt.verdict, result.diagnostics)])
     output.print_wrapped(_left(migration, attempt))
+    if files := list(migration.old_files()):
+        output.print([[("The run loads files of Keras 2. Convert them, and load the results instead:", "bold cyan")]])
+        output.print([*([(f"  {convert_line(relative(path), is_weights)}", "")] for path, is_weights in files), []])
     report.print_problems(Terminal(sys.stderr), result)
     if attempt.verdict.status == "same":
         output.print_wrapped([[("Migrated: the runs agree.", "bold green"), (" Read the diff, and commit it.", "")]])

@@ -5,8 +5,9 @@ Every attempt fixes the original files anew and runs in a copy, so the user's fi
 
 from __future__ import annotations
 
+import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,6 +45,16 @@ class Migration:
         self.originals = Originals(self._start)
         self.ran_before = self.originals.learn(runs.before, runs.old.inside)
         self._attempts: dict[frozenset[tuple[Path, bytes]], Attempt] = {}
+
+    def old_files(self) -> Iterator[tuple[Path, bool]]:
+        """Those that the old run loaded and did not make itself, and whether each holds only weights."""
+        record = self._runs.before
+        for kind, _, name in (it.title.partition(" ") for it in record.events if it.kind == "loads"):
+            path = Path(name)
+            if path.is_relative_to(record.root):
+                path = self._start / os.path.relpath(path, record.root / self._runs.old.inside)
+            if path.exists() or Path(f"{path}.index").exists():
+                yield path, kind == "weights"
 
     def best_attempt(self) -> Attempt:
         best = self._attempt(frozenset())

@@ -52,5 +52,8 @@ def assign(variable: Any, value: Any) -> Any:
         return variable.assign(tf.cast(np.array(value), variable.dtype))
     rows = max(1, _LARGE * len(value) // value.size)
     for start in range(0, len(value), rows):
-        variable[start : start + rows].assign(tf.cast(np.array(value[start : start + rows]), variable.dtype))
+        # Assigning to a slice would read the variable first, and so copy it.
+        piece = tf.cast(np.array(value[start : start + rows]), variable.dtype)
+        ends = {"begin": [start], "end": [start + rows], "strides": [1]}
+        tf.raw_ops.ResourceStridedSliceAssign(ref=variable.handle, value=piece, **ends)
     return variable

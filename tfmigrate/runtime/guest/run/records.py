@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["step", "epoch", "weights", "evaluate", "predict", "update", "call", "keras", "quirk", "note", "fault"]
+Kind = Literal[
+    "step", "epoch", "weights", "evaluate", "predict", "update", "call", "keras", "quirk", "loads", "note", "fault"
+]
 OBSERVED = "observed"
 """The folder in the journal for what `trace` would record."""
 

@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from .. import noise
 from ..project_files import in_keras
-from . import chance, own_files
+from . import chance, loads, own_files
 from .digests import Weights, digests
 from .journal import Journal
 from .records import Event, Kind
@@ -48,6 +48,7 @@ def watch(package: Any, journal: Journal) -> None:
         _wrap(cls, name, functools.partial(_call, journal, version))
     _watch_results(package.metrics.Metric, journal, version)
     if not hasattr(package, "ops"):
+        loads.watch_loads(package, tf.train.Checkpoint, journal)
         _wrap(package.layers.BatchNormalization, "_fused_batch_norm", functools.partial(_fused_batch_norm, journal))
     bases = [package.optimizers.Optimizer, *([] if hasattr(package, "ops") else [package.optimizers.legacy.Optimizer])]
     for base in bases:
