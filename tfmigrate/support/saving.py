@@ -57,7 +57,7 @@ def load_model(filepath: Any, *args: Any, **options: Any) -> Any:
     """Like keras.models.load_model, but a model from an .h5 file can be trained further."""
     model = tf.keras.models.load_model(filepath, *args, **options)
     if _KERAS_3 and _is_h5(filepath) and getattr(model, "optimizer", None):
-        import h5py  # type: ignore[import-not-found,import-untyped,unused-ignore]
+        import h5py
 
         optimizer = type(model.optimizer).from_config(model.optimizer.get_config())
         with h5py.File(filepath) as file:

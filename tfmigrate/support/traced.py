@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
-from google.protobuf import text_format  # type: ignore[import-untyped,unused-ignore]
+from google.protobuf import text_format
 from tensorflow.python.framework import op_def_registry
 
 _HARMLESS_STATE = re.compile(

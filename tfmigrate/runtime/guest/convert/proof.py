@@ -116,7 +116,7 @@ def measure_old(
 
 def _is_statistic(weight: Any) -> bool:
     """Small enough to be one that training mode updates."""
-    return isinstance(weight, tf.Variable) and tf.size(weight) < 100_000
+    return isinstance(weight, tf.Variable) and math.prod(it or 1 for it in weight.shape) < 100_000
 
 
 def _shaken(array: Any) -> Any:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import tensorflow as tf
 
@@ -63,8 +64,6 @@ def load_weights(model: Any, path: str, request: Request, folder: Path) -> None:
     if os.path.isfile(f"{path}.index"):
         _restore(model, path, request)
         return
-    import h5py  # type: ignore[import-not-found,import-untyped,unused-ignore]
-
     with h5py.File(path) as file:
         suffix = ".weights.h5" if "vars" in file else ".h5"
     model.load_weights(_named_as_keras_expects(path, suffix, folder))

@@ -16,7 +16,7 @@ import tensorflow as tf
 from .. import noise
 from ..verify import archive
 from ..verify.errors import attempt, brief
-from ..verify.inputs import RECIPES, as_tensors, generate, portable
+from ..verify.inputs import RECIPES, Recipe, as_tensors, declared_inputs, generate, portable
 from ..verify.job import Job
 from ..verify.numbers import to_array
 from ..verify.project import Project
@@ -33,6 +33,7 @@ from .training import describe_training, resume_training
 from .weights import Carrier
 
 _WEIGHTS = ".weights.h5"
+_LONG_SEQUENCES = (Recipe((2**11,)), Recipe((2**14,)))
 _RTOLS = {"float16": 1e-2, "bfloat16": 5e-2}
 
 
@@ -87,7 +88,7 @@ class Step:
 
     def _describe(self, model: Any, inputs: Any, parts: list[Part]) -> None:
         request, training, targets = self._request, None, None
-        if request.suffix != _WEIGHTS and getattr(model, "optimizer", None):
+        if request.suffix != _WEIGHTS and getattr(model, "optimizer", None) and model.compiled_loss:
             outputs = model(as_tensors(inputs))
             training = describe_training(model, outputs, self._carrier)
             targets = _targets(outputs, training.options.get("loss"))
@@ -118,7 +119,11 @@ class Step:
     def _made_up_inputs(self, model: Any) -> Any:
         """The first that the model takes, and for which its outputs are finite."""
         problem = "its outputs hold NaN or infinity"
-        for recipe in (it for first in RECIPES for it in (first, *first.with_narrower_values())):
+        for recipe in (
+            it
+            for first in (*RECIPES, *_LONG_SEQUENCES * _is_sequence(model))
+            for it in (first, *first.with_narrower_values())
+        ):
             inputs = generate(model, recipe, self._job.seed)
             outputs = attempt(lambda inputs=inputs: tf.nest.flatten(model(as_tensors(inputs))))  # type: ignore[misc]
             if isinstance(outputs, str):
@@ -197,6 +202,10 @@ def _reading(problem: str) -> Iterator[None]:
 
 
 _UNKNOWN = ("Unknown layer", "Unknown activation", "Could not locate", "is not defined", "Unknown init")
+
+
+def _is_sequence(model: Any) -> bool:
+    return all(list(it.shape[1:]).count(None) <= 1 for it in declared_inputs(model))
 
 
 def _targets(outputs: Any, losses: Any) -> Any:

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from ..verify.numbers import to_array
 from ..verify.origins import is_built_in
 from ..verify.records import Values, Weight
 from ..verify.verdict import CannotRun
 from ..verify.weights import LiveWeight, find_weights, pair_weights
-from .memory import assign
+from .memory import assign, store
 
 
 class Carrier:
@@ -30,7 +29,7 @@ class Carrier:
 
     def put(self, variable: Any) -> int:
         self._count += 1
-        np.save(self._folder / f"{self._count}.npy", to_array(variable))
+        store(variable, self._folder / f"{self._count}.npy")
         return self._count
 
     def get(self, number: int, variable: Any) -> None:
@@ -64,14 +63,17 @@ class Carrier:
     def _own(self, layer: Any) -> list[LiveWeight]:
         """An attribute tells sublayers apart more surely than a name that Keras made up."""
         found, paths = (
-            [it for it in find_weights(layer) if id(it.variable) not in self.numbers],
+            [it for it in find_weights(layer, _shape_of) if id(it.variable) not in self.numbers],
             dict(_paths(layer, "")),
         )
         for it in found:
-            shape = Values(it.record.initial.shape, it.record.initial.dtype, None)
             name = it.record.chosen_name if is_built_in(layer) and isinstance(layer, tf.keras.Model) else None
-            it.record = dataclasses.replace(it.record, chosen_name=name or paths.get(id(it.layer)), initial=shape)
+            it.record = dataclasses.replace(it.record, chosen_name=name or paths.get(id(it.layer)))
         return found
+
+
+def _shape_of(variable: Any) -> Values:
+    return Values(tuple(variable.shape), variable.dtype.name, None)
 
 
 def _matters(weight: Weight) -> bool:

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from .numbers import sample_of
 from .origins import is_built_in, origin_of
-from .records import Array, Weight
+from .records import Array, Values, Weight
 
 
 @dataclass
@@ -23,7 +23,7 @@ class LiveWeight:
     record: Weight
 
 
-def find_weights(model: Any) -> list[LiveWeight]:
+def find_weights(model: Any, measure: Callable[[Any], Values] = sample_of) -> list[LiveWeight]:
     """In the order in which their layers were created, which both versions of Keras share."""
     trainable = {id(inner_variable(weight)) for weight in model.trainable_weights}
     found: dict[int, LiveWeight] = {}
@@ -48,7 +48,7 @@ def find_weights(model: Any) -> list[LiveWeight]:
                 tracked=id(weight) in tracked,
                 by_user=origin.by_user,
                 place=origin.place if is_built_in(layer) else origin_of(variable).place,
-                initial=sample_of(variable),
+                initial=measure(variable),
             )
             found[id(variable)] = LiveWeight(variable, layer, record)
     return list(found.values())
