@@ -154,3 +154,11 @@ def test_a_test_that_only_compiles_traces_nothing(tmp_path, use, expected):
         + f"    model.compile(metrics=[scores.score])\n    model.{use}(x, x)\n",
     }
     assert places(check(project(tmp_path, files))) == ["scores.py:4 TFM202 error"] * expected
+
+
+def test_an_item_of_a_result_that_was_put_off_is_that_item(tmp_path):
+    files = {
+        "parts.py": "import tensorflow as tf\ndef make(n):\n" + "    n += 1\n" * 9 + "    return tf.abs, print\n",
+        "main.py": HEADER + "import parts\nop, show = parts.make(1)\nx = layers.Input((2,))\nshow(x)\nop(x)\n",
+    }
+    assert places(check(project(tmp_path, files))) == ["main.py:7 TFM101 error"]

@@ -61,7 +61,7 @@ class Rebuilder:
         if isinstance(options.get("dtype"), dict):
             options["dtype"] = options["dtype"]["config"]["name"]
         if not in_keras(part.made.module):
-            return cls.from_config({key: _map_leaves(_serialized, it) for key, it in options.items()})
+            return _with_flag(cls.from_config({key: _map_leaves(_serialized, it) for key, it in options.items()}), part)
         if any(part.made.name in names.split() and needs(part, options) for names, needs in _NEEDS_PORT.items()):
             cls = self._objects.support(f"Keras2{part.made.name}")
         if part.made.name == "MultiHeadAttention" and any(it.is_masked for it in self._parts):
