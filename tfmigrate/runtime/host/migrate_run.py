@@ -100,14 +100,7 @@ class Migration:
         if any((it.path, it.line) in places for it in attempt.result.diagnostics):
             return {}
         ran = [it for it in attempt.result.fixed if not attempt.reached.isdisjoint(self.originals.lines_of(it))]
-        ran.sort(
-            key=lambda it: (
-                it.fix == "safe",
-                it.path not in dict(places),
-                it.severity == "error",
-                not it.silent,
-            )
-        )
+        ran.sort(key=lambda it: (it.fix == "safe", it.path not in dict(places), it.severity == "error", not it.silent))
         return {
             self.originals.repair_of(it): it
             for it in ran
@@ -123,9 +116,8 @@ class Migration:
         key = frozenset(contents.items())
         if key not in self._attempts:
             title = counted(len(result.fixed), "fix", "fixes")
-            title += (
-                f", without {min(refused)}" + f" and {len(refused) - 1} more" * (len(refused) > 1) if refused else ""
-            )
+            if refused:
+                title += f", without {min(refused)}" + f" and {len(refused) - 1} more" * (len(refused) > 1)
             self._runs.progress(f"Running on Keras 3 with {title}")
             after = self._runs.after(contents)
             reached = self.originals.learn(after, self._runs.new.inside)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import importlib
 import inspect
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,9 @@ from .weights import Carrier
 
 _WEIGHTS = ".weights.h5"
 _LONG_SEQUENCES = (Recipe((2**11,)), Recipe((2**14,)))
+_UNKNOWN = ("Unknown layer", "Unknown activation", "Could not locate", "is not defined", "Unknown init")
+_NOT_THE_USERS = {"keras", "tf_keras", "tensorflow", "numpy", "builtins", *getattr(sys, "stdlib_module_names", ())}
+"""A file may call what the user's modules define, but not all that they import."""
 _RTOLS = {"float16": 1e-2, "bfloat16": 5e-2}
 
 
@@ -55,9 +60,13 @@ class Step:
             if self._job.side == "before" or not name.startswith("tensorflow_addons"):  # the support code has its ports
                 for key, value in vars(importlib.import_module(name)).items():
                     home = str(getattr(value, "__module__", "")).partition(".")[0]
-                    if inspect.isclass(value) or inspect.isfunction(value):
-                        if home not in ("keras", "tf_keras", "tensorflow", "builtins", "numpy"):
-                            yield key, value
+                    if (inspect.isclass(value) or inspect.isfunction(value)) and home not in _NOT_THE_USERS:
+                        yield key, value
+
+    def _built(self) -> tuple[Any, Any]:
+        """Seeded, since a builder may draw constants that no file holds."""
+        reseed = functools.partial(tf.keras.utils.set_random_seed, self._job.seed)
+        return built_by(self._request.builder or "", self._project, self._job, reseed)
 
     def _read(self) -> None:
         request = self._request
@@ -71,7 +80,7 @@ class Step:
             if not request.builder:
                 raise CannotRun("it holds only weights; name the function that builds their model with --builder")
             request.suffix = _WEIGHTS
-            model, inputs = built_by(request.builder, self._project, self._job)
+            model, inputs = self._built()
             inputs = portable(inputs) if inputs is not None else self._made_up_inputs(model)
             model(as_tensors(inputs))
             with _reading("Keras 2 cannot load it into the builder's model"):
@@ -111,7 +120,7 @@ class Step:
         try:
             return self._made_up_inputs(model)
         except CannotRun as error:
-            inputs = built_by(self._request.builder, self._project, self._job)[1] if self._request.builder else None
+            inputs = self._built()[1] if self._request.builder else None
             if inputs is None:
                 raise CannotRun(f"{error}. --builder can give inputs for a whole model too") from error
             return portable(inputs)
@@ -119,11 +128,8 @@ class Step:
     def _made_up_inputs(self, model: Any) -> Any:
         """The first that the model takes, and for which its outputs are finite."""
         problem = "its outputs hold NaN or infinity"
-        for recipe in (
-            it
-            for first in (*RECIPES, *_LONG_SEQUENCES * _is_sequence(model))
-            for it in (first, *first.with_narrower_values())
-        ):
+        recipes = (*RECIPES, *(_LONG_SEQUENCES if _is_sequence(model) else ()))
+        for recipe in (it for first in recipes for it in (first, *first.with_narrower_values())):
             inputs = generate(model, recipe, self._job.seed)
             outputs = attempt(lambda inputs=inputs: tf.nest.flatten(model(as_tensors(inputs))))  # type: ignore[misc]
             if isinstance(outputs, str):
@@ -162,7 +168,7 @@ class Step:
         model.save(request.result_in(self._folder))
 
     def _built_and_called(self, old: Description) -> Any:
-        model, _ = built_by(self._request.builder or "", self._project, self._job)
+        model, _ = self._built()
         model(as_tensors(old.inputs))
         return model
 
@@ -199,9 +205,6 @@ def _reading(problem: str) -> Iterator[None]:
         if "marshal" in text:
             hint = ". A Lambda's bytecode needs the version of Python that saved it; name one with --before-python"
         raise CannotRun(f"{problem}: {brief(error)}{hint}") from error
-
-
-_UNKNOWN = ("Unknown layer", "Unknown activation", "Could not locate", "is not defined", "Unknown init")
 
 
 def _is_sequence(model: Any) -> bool:
