@@ -162,7 +162,7 @@ def test_check_and_migrate_give_the_line_for_each_old_file(tfmigrate, folder, ke
         assert [it in text for it in lines] == [True] * 3, text
 
 
-@pytest.mark.parametrize("name", ["ops.h5", "masked.keras", "frozen", "lambdas.hdf5", "time_major.h5"])
+@pytest.mark.parametrize("name", ["ops.h5", "masked.keras", "frozen", "time_major.h5"])
 def test_explain_knows_the_errors_of_old_files(name, folder, keras3):
     script = (
         write(folder, {"load.py": f"import keras\nkeras.models.load_model({json.dumps(f'old/{name}')})"}) / "load.py"

@@ -150,7 +150,9 @@ if hasattr(tf.keras, "ops"):
     committed(folder, {"train.py": program(features="tf.abs(inputs)") + waiting})
     before = sources(folder)
     pythons = "--before-python", keras2_python, "--after-python", sys.executable
-    with subprocess.Popen([sys.executable, "-m", "tfmigrate", "migrate", *pythons, "--", "train.py"], cwd=folder) as it:
+    command = [sys.executable, "-m", "tfmigrate", "migrate", *pythons, "--", "train.py"]
+    # A test run in the background would hand on that it ignores Ctrl-C.
+    with subprocess.Popen(command, cwd=folder, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as it:
         while it.poll() is None and not (mark.exists() and mark.read_text()):
             time.sleep(0.1)
         it.send_signal(number)

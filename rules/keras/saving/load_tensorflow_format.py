@@ -43,7 +43,6 @@ _OF_OLD_FILES = [
     r"Unknown layer: '?(TFOpLambda|SlicingOpLambda|TensorFlowOpLayer|AddLoss|AddMetric|LocallyConnected\dD)\b",
     r"parent module '?(tf_)?keras\.(src\.)?engine\b",
     rf"(?s)(legacy_h5_format\.py|deserializ).*{_REFUSED}",
-    r"(?s)legacy_h5_format\.py.*deserialization of a `Lambda` layer",
     r"Unrecognized keyword arguments passed to \w+: \{('time_major': False|'groups': 1\}|'query_shape':)",
     r"Argument\(s\) not recognized: \{'lr': 0\.\d{12}",  # a float32 that went through a file
     "bad marshal data",

@@ -39,9 +39,7 @@ def ops():
     rows = keras.Input((6,))
     x = layers.Dense(4, "hard_sigmoid", name="stem/dense")(rows / 2 - 1)
     x = tf.concat([x[:, :2] * 2, tf.nn.silu(x[:, 2:])], -1)
-    model = keras.Model(
-        rows, [layers.Dense(1, name="a")(tf.reshape(x, [tf.shape(rows)[0], 4])), Gain(name="b", trainable=False)(x)]
-    )
+    model = keras.Model(rows, [layers.Dense(1, name="a")(tf.reshape(x, [tf.shape(rows)[0], 4])), Gain(name="b")(x)])
     model.compile(keras.optimizers.legacy.RMSprop(0.01), {"a": "mse", "b": "mae"}, loss_weights={"a": 1, "b": 0.3})
     return model, ROWS
 
