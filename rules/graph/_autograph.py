@@ -177,4 +177,4 @@ def _is_rebound(module: Module, name: str) -> bool:
     ]
     scopes = list(map(module.index.function_around, binders))
     is_looped = any(type(it) is nodes.Loop for node in binders for it in (node, *module.index.around(node)))
-    return name in module.tree.reassigned or is_looped or len(set(scopes)) < len(scopes)
+    return name in module.index.reassigned or is_looped or len(set(scopes)) < len(scopes)

@@ -71,7 +71,7 @@ def _is_kept(draw: Call) -> bool:
     stored = {nodes.outline(it.base if type(it) is nodes.Subscript else it) for it in targets}
     names = {it.name for it in targets if type(it) is nodes.Attribute}
     tests = [test for test, _ in draw.module.index.conditions(draw.statement)]
-    is_lasting = any(type(it) is not nodes.Name or it.id in draw.module.tree.reassigned for it in targets)
+    is_lasting = any(type(it) is not nodes.Name or it.id in draw.module.index.reassigned for it in targets)
     return is_lasting and any(
         nodes.outline(part) in stored or getattr(part, "value", None) in names or getattr(part, "name", "") == "built"
         for test in tests

@@ -13,7 +13,7 @@ from tfmigrate.analysis.domain.values import Tensor
 from tfmigrate.analysis.models.handlers import MODELS
 from tfmigrate.base.recursion import deeply
 from tfmigrate.engine.options import Request
-from tfmigrate.engine.project import Project
+from tfmigrate.engine.workspace import Workspace
 from tfmigrate.knowledge import op_shapes, tables
 
 SAMPLES, SEED = 4, 0
@@ -154,7 +154,7 @@ def inferred(path):
         if name == "return" and frame.function.node.name.startswith("call"):
             found[int(frame.function.node.name[4:])] = (list(frame.arguments.values()), value)
 
-    library = Project(Request([path])).library
+    library = Workspace(Request([path])).library
     deeply(lambda: library.run(str(path), watch))
     return found
 

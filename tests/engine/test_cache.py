@@ -87,20 +87,34 @@ def analysed(monkeypatch):
     return names
 
 
-def test_only_what_an_edit_can_reach_is_analysed_again(tmp_path, analysed):
-    project(tmp_path, {**FAULTY, "alone.py": HEADER, "plain.py": "x = 1\n"})
-    for edited, expected in [
-        (None, ["alone.py", "main.py", "ops.py"]),
-        (None, []),
-        ("main.py", ["main.py"]),
-        ("ops.py", ["main.py", "ops.py"]),
-        ("plain.py", []),
-    ]:
-        if edited:
-            (tmp_path / edited).write_text((tmp_path / edited).read_text() + "# edited\n")
-        analysed.clear()
-        assert places(check(tmp_path, no_cache=False)) == FOUND
-        assert analysed == expected
+OPS = HEADER + "def spare():\n    return 1\n\ndef used(x):\n    return helper(x)\n\ndef helper(x):\n    return len(x)\n"
+USER = HEADER + "import ops\nimport later\nops.used(tf.data.Dataset.range(2))\nops.missing()\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, []),
+        ({"plain.py": "x = 2\n"}, []),
+        ({"main.py": USER + "# edited\n"}, ["main.py"]),
+        ({"ops.py": "# moved down\n" + OPS}, ["ops.py"]),
+        ({"ops.py": OPS + "LIMIT = 3\n"}, ["ops.py"]),
+        ({"ops.py": OPS.replace("return 1", "return 1 + 2")}, ["ops.py"]),
+        ({"ops.py": OPS.replace("len(x)", "x")}, ["main.py", "ops.py"]),
+        ({"ops.py": OPS + "def len(x):\n    return x\n"}, ["main.py", "ops.py"]),
+        ({"ops.py": OPS + "missing = spare\n"}, ["main.py", "ops.py"]),
+        ({"ops.py": OPS + "spare()\n"}, ["main.py", "ops.py"]),
+        ({"new.py": HEADER}, ["new.py"]),
+        ({"later.py": "x = 1\n"}, ["main.py"]),
+    ],
+)
+def test_only_what_an_edit_can_reach_is_analysed_again(tmp_path, analysed, files, expected):
+    project(tmp_path, {"pyproject.toml": "", "ops.py": OPS, "main.py": USER, "alone.py": HEADER, "plain.py": "x = 1\n"})
+    check(tmp_path, no_cache=False)
+    analysed.clear()
+    cached = check(project(tmp_path, files), no_cache=False)
+    assert analysed == expected
+    assert cached == check(tmp_path)
 
 
 @pytest.mark.parametrize("keras_ops", [False, True])

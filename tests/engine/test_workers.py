@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 from harness.programs import HEADER, check, project
-from tfmigrate.engine import project as engine_project
 from tfmigrate.engine import workers
 
 
@@ -22,7 +21,7 @@ def test_a_dying_worker_costs_one_file():
 
 
 def test_findings_do_not_depend_on_the_number_of_workers(tmp_path, monkeypatch):
-    monkeypatch.setattr(engine_project, "_CODE_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(workers, "_CODE_WORTH_A_PROCESS", 1)
     files = {
         f"m{n}.py": f"{HEADER}import m{(n + 1) % 9} as m\ndef f(x):\n    return tf.exp(x)\nm.f(layers.Input((2,)))\n"
         for n in range(9)

@@ -18,6 +18,7 @@ from tfmigrate.config.discovery import Discovery
 from tfmigrate.config.settings import Configuration, Options, Settings
 from tfmigrate.config.suppression import unsuppressed
 from tfmigrate.engine.options import Request
+from tfmigrate.engine.workspace import Workspace
 from tfmigrate.lint.results import CheckResult, Diagnostic, FixResult
 from tfmigrate.source.file import is_notebook, read
 from tfmigrate.source.roots import project_root
@@ -69,15 +70,16 @@ class Run:
         from tfmigrate.engine.inference import infer
 
         requests = self._requests(use_baseline=False)
-        inferred, problems = infer(requests[0]) if requests else ([], [])
+        inferred, problems = infer(Workspace(requests[0])) if requests else ([], [])
         return inferred, self._problems + problems
 
     def fix(self) -> FixResult:
-        from tfmigrate import engine
+        from tfmigrate.engine.rounds import fix_until_done
         from tfmigrate.fixes.copies import Copies
 
         copies = Copies()  # Files with different settings may share a package, and so its support module.
-        parts = [engine.fix(request, copies) for request in self._requests(use_baseline=not self._options.no_baseline)]
+        requests = self._requests(use_baseline=not self._options.no_baseline)
+        parts = [fix_until_done(Workspace(request), copies) for request in requests]
         merged = self._merged(parts)
         return FixResult(
             **vars(replace(merged, notices=merged.notices + copies.edited())),
@@ -125,9 +127,7 @@ class Run:
         return result, list(baselines)
 
     def _check(self, requests: Sequence[Request]) -> CheckResult:
-        from tfmigrate import engine
-
-        return self._merged([engine.check(request) for request in requests])
+        return self._merged([it.result(it.check()) for it in map(Workspace, requests)])
 
     def _merged(self, parts: Sequence[CheckResult]) -> CheckResult:
         diagnostics = [diagnostic for part in parts for diagnostic in part.diagnostics]

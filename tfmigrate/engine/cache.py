@@ -63,8 +63,7 @@ class Cache:
         if self._folder:
             self._write(_INDEX, b"", msgspec.msgpack.encode(index))
 
-    def units_of(self, index: Index, root: str) -> list[Unit]:
-        data = index.units.get(root)
+    def units_in(self, data: bytes | None) -> list[Unit]:
         return (self._decode(data, list[Unit]) if data else None) or []
 
     def _decode(self, data: bytes, kind: type[T]) -> T | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
@@ -12,16 +12,18 @@ from tfmigrate.engine.records import Unit, short_key
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint.findings import Companion, Finding, site_link
 
+_Place = tuple[str, tuple[int, int], str]
 
-def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
-    """The findings in the targets, in order."""
+
+def merge(units: Sequence[Unit], targets: Collection[str], shown: Collection[str] | None) -> list[Finding]:
+    """The findings in the targets, in order. With `shown`, only those that bear on what is reported there."""
     candidates = [finding for unit in units for finding in unit.findings]
     decided = _decided_functions(units) if any(finding.supposed_for for finding in candidates) else set()
     companions: defaultdict[tuple[str, str | None], set[Companion]] = defaultdict(set)
     for unit in units:
         for companion in unit.companions:
             companions[companion.code, companion.link].add(companion)
-    by_place: defaultdict[tuple[str, tuple[int, int], str], list[Finding]] = defaultdict(list)
+    by_place: defaultdict[_Place, list[Finding]] = defaultdict(list)
     for finding in candidates:
         is_overruled = finding.supposed_for and short_key(finding.supposed_for) in decided
         is_overruled = is_overruled or (finding.code, finding.yields_to) in companions
@@ -29,7 +31,7 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
             by_place[finding.path, finding.span, finding.code].append(finding)
 
     merged = []
-    for (path, span, code), findings in sorted(by_place.items()):
+    for (path, span, code), findings in sorted((by_place if shown is None else _bearing_on(by_place, shown)).items()):
         if path in targets:
             best = _best(findings)
             related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
@@ -41,6 +43,22 @@ def merge(units: Sequence[Unit], targets: Collection[str]) -> list[Finding]:
         else finding
         for finding in merged
     ]
+
+
+def _bearing_on(by_place: Mapping[_Place, list[Finding]], shown: Collection[str]) -> dict[_Place, list[Finding]]:
+    """A move to tf_keras bears on all, since it makes other findings needless."""
+    own = {
+        place
+        for place, findings in by_place.items()
+        for it in findings
+        if it.path in shown or (it.fix and it.fix.move) or any(step.path in shown for step in it.evidence)
+    }
+    links = {(it.code, it.link) for place in own for it in by_place[place] if it.link}
+    return {
+        place: findings
+        for place, findings in by_place.items()
+        if place in own or (links and any((it.code, it.link) in links for it in findings))
+    }
 
 
 def _decided_functions(units: Sequence[Unit]) -> set[int]:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -15,19 +14,19 @@ from tfmigrate.base.recursion import deeply
 from tfmigrate.base.text import relative
 from tfmigrate.engine.diagnostics import Report
 from tfmigrate.engine.merging import without_fix
+from tfmigrate.engine.records import Survey
 from tfmigrate.engine.units import Library
 from tfmigrate.fixes import tf_keras
 from tfmigrate.fixes.fix import Edit, Move
-from tfmigrate.knowledge import tables
 from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.registry import all_rules
 
-_KERAS = r"keras|\b(?:tf|tensorflow)\.(?:losses|metrics|optimizers|initializers)\b"
-
 
 class Moves:
-    def __init__(self, library: Library, targets: Collection[str], native: Collection[str]) -> None:
-        self._library, self._targets, self._native = library, targets, native
+    def __init__(
+        self, library: Library, surveys: Mapping[str, Survey], targets: Collection[str], native: Collection[str]
+    ) -> None:
+        self._library, self._surveys, self._targets, self._native = library, surveys, targets, native
         self._groups: dict[str, frozenset[str]] = {}
 
     def completed(self, findings: Sequence[Finding]) -> list[Finding]:
@@ -91,8 +90,7 @@ class Moves:
 
     @cached_property
     def _keras_users(self) -> frozenset[str]:
-        uses_keras = re.compile("|".join([_KERAS, *tables.legacy_libraries()])).search
-        direct = (it for it, entry in self._library.entries.items() if uses_keras(entry.code))
+        direct = (it for it in self._library.entries if self._surveys[it].mentions_keras)
         return frozenset(self._library.layout.with_importers(direct))
 
     def _group_of(self, path: str) -> frozenset[str]:
@@ -100,7 +98,8 @@ class Moves:
         if path not in self._groups:
             layout = self._library.layout
             # The support code serves one Keras, so the files that share it go together.
-            supported = {it for it, names in layout.imports.items() if any(map(is_support_module, names))}
+            wrapping = [it for it in layout.imports if self._surveys[it].has_wrapper]
+            supported = {it for it in wrapping if any(map(is_support_module, layout.imports[it]))}
             group, grown = set[str](), {path}
             while grown != group:
                 group = grown

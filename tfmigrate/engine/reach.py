@@ -19,15 +19,17 @@ from tfmigrate.syntax.index import Index
 
 def reach_of(run: Run, findings: Sequence[Finding]) -> Reach:
     coverage = run.coverage
-    statements: dict[str, dict[int, set[int]]] = {}
+    statements: defaultdict[str, defaultdict[str, defaultdict[int, set[int]]]]
+    statements = defaultdict(lambda: defaultdict(lambda: defaultdict(set)))
     for entry, visits in coverage.by_entry.items():
         key = short_key(entry.key) if entry else 0
-        for statement, module in set(visits.statements):
-            statements.setdefault(module.path, {}).setdefault(key, set()).add(statement.start)
+        for statement, module in dict(visits.statements).items():
+            definition, offset = module.index.outline.place(statement.start)
+            statements[module.path][definition][key].add(offset)
     entries = {short_key(it.key): _names_of(it) for it in coverage.by_entry if it}
     return Reach(
         {path: msgspec.msgpack.encode(starts) for path, starts in statements.items()},
-        list(_needs_met(run, findings)),
+        _needs_met(run, findings),
         entries,
         list(map(short_key, coverage.called)),
         list(map(short_key, +coverage.unread)),

@@ -34,8 +34,8 @@ class Reach(Struct, array_like=True):
     """What an analysis ran, for judging fixes. Functions go by `short_key`, and a module's body is the entry 0."""
 
     statements: dict[str, bytes]
-    """By file: the offsets of the statements that each entry ran, encoded, since few are ever needed."""
-    met: list[tuple[int, int]]
+    """By file, definition and entry: the offsets of the statements that ran. Encoded, since few are ever needed."""
+    met: set[tuple[int, int]]
     """Each `claim`, with an entry in all of whose runs it holds."""
     entries: dict[int, list[int]]
     """Each entry, with what a call of it that was not read would be noted under."""
@@ -51,8 +51,12 @@ class Survey(Struct, array_like=True):
     digest: bytes
     imports: tuple[str, ...]
     mentions_tensorflow: bool
+    mentions_keras: bool
+    """Or a library that needs Keras 2."""
     may_need_keras3: bool
     selects_keras2: bool
+    has_wrapper: bool
+    """It holds the wrapper layer, or imports support code."""
     is_checked: bool = False
     """Its syntax was checked."""
     is_parsed: bool = False
@@ -61,13 +65,31 @@ class Survey(Struct, array_like=True):
     """Why it cannot be parsed."""
 
 
+class Read(Struct, array_like=True, gc=False):
+    """What an analysis read of one file."""
+
+    stamp: bytes
+    """The latest version of the file for which the analysis is known to hold."""
+    asked: str = ""
+    """The top-level names that it looked up and its questions about the file, joined by spaces."""
+    is_pinned: bool = False
+    """The outcome holds offsets into the file, so the definitions may not move."""
+    fingerprint: bytes = b""
+    """Of those definitions and answers; empty if any edit counts."""
+
+
 class Unit(Struct, array_like=True):
     """The outcome of analysing one root module. It holds for as long as all that it read is unchanged."""
 
     context: bytes
-    """A digest of the settings and the list of files."""
-    read: dict[str, bytes]
-    """Each file that it read, with the stamp that the file had."""
+    """A digest of the settings."""
+    read: dict[str, Read]
+    module_names: frozenset[str]
+    """The names in all imports that it looked up, failed ones too."""
+    meaning: int
+    """What the project has under those names."""
+    imports_wrapper: bool | None
+    """The answer for the root, if it was asked for."""
     asked_keys: frozenset[str]
     known_keys: dict[str, tuple[Step, ...]]
     """Those of the keys asked for that were known to hold KerasTensors."""

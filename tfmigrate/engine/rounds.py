@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,62 +17,84 @@ from tfmigrate.base.errors import Problem, SourceError
 from tfmigrate.base.recursion import deeply
 from tfmigrate.engine import workers
 from tfmigrate.engine.diagnostics import Report
-from tfmigrate.engine.options import Request
-from tfmigrate.engine.project import Project
+from tfmigrate.engine.workspace import Workspace
 from tfmigrate.fixes import inline
 from tfmigrate.fixes.copies import EDITED, Copies
 from tfmigrate.fixes.fix import Edit
+from tfmigrate.fixes.homes import Homes
 from tfmigrate.fixes.rewrite import Rewrite
+from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.results import Diagnostic, FixResult
 from tfmigrate.source.file import FileChange, SourceFile
 
 MOST_ROUNDS = 25
 
 
-def fix_until_done(request: Request, copies: Copies) -> FixResult:
-    project = Project(request)
-    originals = dict(project.sources)
-    fixer = _Fixer(project, copies)
-    fixer.renew_support()
-    reports = project.check()
+def fix_until_done(workspace: Workspace, copies: Copies, shown: Collection[str] | None = None) -> FixResult:
+    """The support code that the fixes need is noted in `copies`, which several workspaces may share.
+
+    With `shown`, only the findings in those files are fixed, with any that belong with them.
+    """
+    fixer = _Fixer(workspace, copies)
+    if shown is None:
+        fixer.renew_support()
+    reports = workspace.check(shown)
+    native = workspace.native
     for _ in range(MOST_ROUNDS):
-        if not fixer.round(reports):
+        if not fixer.round(reports if shown is None else _with_linked(reports, lambda it: it.path in shown)):
             break
-        reports = project.check()
+        reports = workspace.check(shown, native)
     else:
         for group in fixer.choose(reports):
             fixer.refused[group[0].finding.path] = f"fixes were still left after {MOST_ROUNDS} rounds"
 
-    checked = project.result(reports)
+    checked = workspace.result(reports)
     problems = checked.problems + [Problem(Path(path), reason) for path, reason in sorted(fixer.refused.items())]
-    changes = [
-        FileChange(originals[path], source)
-        for path, source in sorted(project.sources.items())
-        if source.data != originals[path].data
-    ]
     notices = checked.notices + fixer.notices
-    return FixResult(checked.diagnostics, checked.files, problems, notices, fixer.fixed, changes, fixer.linked)
+    return FixResult(checked.diagnostics, checked.files, problems, notices, fixer.fixed, fixer.changes(), fixer.linked)
+
+
+def resolve(workspace: Workspace, reports: Sequence[Report], finding: Finding, copies: Copies) -> list[FileChange]:
+    """The changes of one finding's fix, safe or not, and of those that belong with it. The workspace stays as it is."""
+    fixer = _Fixer(workspace.branch(), copies, allows_unsafe=True)
+    if not fixer.round(_with_linked(reports, lambda it: it is finding)):
+        raise SourceError(next(iter(fixer.refused.values()), "the fix has no edits"))
+    return fixer.changes()
+
+
+def _with_linked(reports: Sequence[Report], is_wanted: Callable[[Finding], bool]) -> list[Report]:
+    links = {(it.code, it.link) for it, _ in reports if it.link and is_wanted(it)}
+    return [it for it in reports if is_wanted(it.finding) or (it.finding.code, it.finding.link) in links]
 
 
 class _Fixer:
-    def __init__(self, project: Project, copies: Copies) -> None:
-        self.project, self.copies = project, copies
+    def __init__(self, workspace: Workspace, copies: Copies, allows_unsafe: bool = False) -> None:
+        self.workspace, self.copies, files = workspace, copies, workspace.files
+        self.allows_unsafe = allows_unsafe or workspace.request.unsafe_fixes
+        self.originals = dict(files.sources)
         self.notices: list[Problem] = []
         self.fixed: list[Diagnostic] = []
         self.linked: list[frozenset[Path]] = []
         self.refused: dict[str, str] = {}
         """Files that take no further fixes, and why."""
-        self.homes = project.homes()
+        users = {
+            path for path, it in files.sources.items() if files.surveys[path].mentions_tensorflow and not it.is_notebook
+        }
+        self.homes = Homes(files.layout, users, set(map(os.path.dirname, files.support_modules)))
         """As the files were found, so that every round agrees."""
+
+    def changes(self) -> list[FileChange]:
+        sources = sorted(self.workspace.files.sources.items())
+        return [FileChange(self.originals[path], it) for path, it in sources if it.data != self.originals[path].data]
 
     def renew_support(self) -> None:
         """Bring the support code among the targets up to date, whether or not there is anything to fix."""
-        project = self.project
-        for path in project.targets.intersection(map(str, project.support_modules)):
+        workspace, files = self.workspace, self.workspace.files
+        for path in workspace.targets.intersection(files.support_modules):
             self.copies.keep(Path(path))
-        for path in sorted(project.targets & project.sources.keys()):
-            if SUPPORT_MAKER in project.sources[path].code:
-                module = deeply(partial(project.library.module, path))
+        for path in sorted(workspace.targets & files.sources.keys()):
+            if SUPPORT_MAKER in files.sources[path].code:
+                module = deeply(partial(workspace.library.module, path))
                 cells = list(inline.cells_of(module)) if module else []
                 if any(cell.copy.is_edited for cell in cells):
                     self.notices.append(Problem(Path(path), EDITED))
@@ -102,7 +125,7 @@ class _Fixer:
         chosen = []
         for group in map(self._approved, groups.values()):
             fixes = [report.finding.fix for report in group]
-            if all(fix and (self.project.request.unsafe_fixes or not fix.is_unsafe) for fix in fixes):
+            if all(fix and (self.allows_unsafe or not fix.is_unsafe) for fix in fixes):
                 edits = {edit for fix in fixes if fix for edit in fix.edits}
                 if edits and not any(edit.path in self.refused or _collides(edit, taken[edit.path]) for edit in edits):
                     chosen.append(group)
@@ -111,7 +134,7 @@ class _Fixer:
         return chosen
 
     def _approved(self, group: list[Report]) -> list[Report]:
-        approves = self.project.request.approves
+        approves = self.workspace.request.approves
         if approves is None or approves([report.diagnostic for report in group]):
             return group
         finding, diagnostic = group[0]
@@ -121,11 +144,11 @@ class _Fixer:
         return self._approved([Report(replace(finding, fix=other), told)])
 
     def _rewrite(self, by_path: dict[str, set[Edit]]) -> list[tuple[SourceFile, Rewrite]]:
-        library, rewritten = self.project.library, []
+        library, rewritten = self.workspace.library, []
         for path, edits in by_path.items():
             module = library.module(path)
             assert module is not None
-            rewrite = Rewrite(self.project.sources[path], module, library, self.homes, self.copies)
+            rewrite = Rewrite(self.workspace.files.sources[path], module, library, self.homes, self.copies)
             try:
                 rewritten.append((rewrite.apply(list(edits)), rewrite))
             except (SourceError, OSError) as error:
@@ -135,7 +158,7 @@ class _Fixer:
         return rewritten
 
     def _commit(self, sources: Sequence[SourceFile]) -> bool:
-        errors = self.project.update(sources)
+        errors = self.workspace.edit(sources)
         self.refused.update(
             {
                 path: f"internal error: a fix was dropped, as it would not parse ({error})"

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain.certainty import Certainty
-from tfmigrate.engine.records import Unit, claim, short_key
+from tfmigrate.engine.records import Reach, Unit, claim, short_key
 from tfmigrate.fixes.fix import ANY_SETTING, ANY_VALUE, SAME_FAULT, Fix, Need
 from tfmigrate.lint.findings import Finding
 from tfmigrate.lint.registry import all_rules
@@ -21,6 +21,8 @@ _ASSUMED = {
     Certainty.OBSERVED: "every run is like the traced one",
 }
 _ON_KERAS3 = "this code was written for Keras 2, though its project uses what only Keras 3 has"
+_DEFINITIONS = msgspec.msgpack.Decoder(dict[str, msgspec.Raw])
+_STATEMENTS = msgspec.msgpack.Decoder(dict[int, set[int]])
 
 
 class Judge:
@@ -29,7 +31,8 @@ class Judge:
         self._reaches = [unit.reach for unit in units.values()]
         self._unread_files = layout.with_imported(unread)
         self._native = native
-        self._visitors: dict[str, list[tuple[set[tuple[int, int]], int, set[int]]]] = {}
+        self._definitions: dict[str, list[tuple[Reach, dict[str, msgspec.Raw]]]] = {}
+        self._visitors: dict[tuple[str, str], list[tuple[set[tuple[int, int]], int, set[int]]]] = {}
 
     def decide(self, findings: Sequence[Finding]) -> list[Finding]:
         proven = {(it.code, it.link) for it in findings if it.link and it.is_error and it.certainty is Certainty.PROVEN}
@@ -71,25 +74,28 @@ class Judge:
     def _is_met(self, finding: Finding, need: Need) -> bool:
         site = finding.site
         claims = [claim(finding.code, site, it) for it in (need, SAME_FAULT)]
+        definition, offset = site.statement
         return all(
             any((it, entry) in met for it in claims)
-            for met, entry, statements in self._visitors_of(site.path)
-            if site.statement in statements
+            for met, entry, statements in self._visitors_of(site.path, definition)
+            if offset in statements
         )
 
-    def _visitors_of(self, path: str) -> list[tuple[set[tuple[int, int]], int, set[int]]]:
-        """Each entry that may really run code of the file: the claims of its unit, its key, and the statements."""
-        if path not in self._visitors:
-            self._visitors[path] = [
-                (set(reach.met), entry, statements)
-                for reach in self._reaches
-                if path in reach.statements
-                for entry, statements in msgspec.msgpack.decode(
-                    reach.statements[path], type=dict[int, set[int]]
-                ).items()
+    def _visitors_of(self, path: str, definition: str) -> list[tuple[set[tuple[int, int]], int, set[int]]]:
+        """Each entry that may really run code of the definition: its unit's claims, its key, and the statements."""
+        if path not in self._definitions:
+            self._definitions[path] = [
+                (it, _DEFINITIONS.decode(it.statements[path])) for it in self._reaches if path in it.statements
+            ]
+        if (path, definition) not in self._visitors:
+            self._visitors[path, definition] = [
+                (reach.met, entry, statements)
+                for reach, definitions in self._definitions[path]
+                if definition in definitions
+                for entry, statements in _STATEMENTS.decode(definitions[definition]).items()
                 if not entry or entry not in self._called or not self._unread.isdisjoint(reach.entries[entry])
             ]
-        return self._visitors[path]
+        return self._visitors[path, definition]
 
     @cached_property
     def _called(self) -> set[int]:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+import os
+import pickle
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache, cached_property
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tfmigrate.analysis.domain.naming import is_support_module
 from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.analysis.domain.state import SUPPORT_LOCATION, Module, Run, Watch
-from tfmigrate.analysis.domain.values import Trail
-from tfmigrate.base.errors import SourceError
+from tfmigrate.analysis.domain.values import Deferred, Trail
 from tfmigrate.engine import workers
 from tfmigrate.engine.cache import Cache
+from tfmigrate.engine.files import encode_tree
 from tfmigrate.engine.native import keras3_use
 from tfmigrate.engine.reach import reach_of
+from tfmigrate.engine.reads import Fingerprints
 from tfmigrate.engine.recordings import with_observed
-from tfmigrate.engine.records import Unit, short_key
+from tfmigrate.engine.records import Read, Unit, digest, short_key
 from tfmigrate.fixes.bundle import bundle, has_piece
 from tfmigrate.fixes.tf_keras import is_on_tf_keras
 from tfmigrate.knowledge.releases import Version
@@ -44,74 +46,95 @@ class Entry(Struct, frozen=True):
     recording: Recording
 
 
-def encode_tree(code: str) -> bytes | str:
-    """The compact form as bytes, or why there is none."""
-    from tfmigrate.syntax.parsing import parse
+class Loaded(dict[str, Fingerprints]):
+    """The modules that a process has decoded. Another process decodes its own."""
 
-    try:
-        return msgspec.msgpack.encode(parse(code))
-    except SourceError as error:
-        return str(error)
-    except RecursionError:
-        return "too deeply nested"
+    def __reduce__(self) -> tuple[type[Loaded], tuple[()]]:
+        return Loaded, ()
 
 
-class Library(Struct):
-    """The project as the analysis sees it."""
+class Library(Struct, dict=True):
+    """One version of the project, as the analysis sees it."""
 
     layout: Layout
     entries: Mapping[str, Entry]
-    trees: dict[str, bytes | None]
+    wrapper_users: Collection[str]
+    trees: Mapping[str, bytes | None]
     """The compact forms at hand; None for a file that does not parse."""
+    loaded: Loaded
     cache: Cache
     keras_release: Version
     keras_ops: bool
     to_tf_keras: bool
-    context: bytes
-    """A digest of what every analysis depends on: the settings and the list of files."""
     known_keys: Mapping[str, Keys] = {}
     """By group of files."""
-    _modules: dict[str, Module | None] = {}
-    _read: dict[str, bytes] = {}
+    _read: dict[str, Module | None] = {}
+    _module_names: set[str] = set()
+    _imports_wrapper: bool | None = None
+
+    @cached_property
+    def context(self) -> bytes:
+        return digest(repr((self.keras_release, self.keras_ops, self.to_tf_keras)).encode())
 
     def has(self, location: str) -> bool:
+        self._module_names.add(location.rpartition(os.sep)[2])
         return self.layout.has(location)
 
     def locate(self, importer: str, dotted: str) -> str | None:
+        self._module_names.update(dotted.split("."))
         return self.layout.locate(importer, dotted)
 
     def locate_support(self, piece: str) -> str | None:
         return SUPPORT_LOCATION + piece if has_piece(piece) else None
 
     def imports_wrapper(self, path: str) -> bool:
-        """Whether the file holds the wrapper layer or imports support code, if only through other files."""
-        files = self.layout.with_imported([path])
-        self._read.update({it: self.entries[it].stamp for it in files})
-        names = (part for it in files for name in self.layout.imports[it] for part in name.split("."))
-        return any(map(is_support_module, names)) or any("class OpLayer(" in self.entries[it].code for it in files)
+        """Whether the root holds the wrapper layer or imports support code, if only through other files."""
+        self._imports_wrapper = path in self.wrapper_users
+        return self._imports_wrapper
 
     def module_at(self, location: str) -> Module | None:
         if location.startswith(SUPPORT_LOCATION):
             return _support_module(location)
-        path = self.layout.files.get(location)
+        path = self.has(location) and self.layout.files.get(location)
         return self.module(path) if path else None
 
     def module(self, path: str) -> Module | None:
+        if path not in self._read:
+            found = self._load(path)
+            self._read[path] = found.module if found else None
+            if found:
+                found.module.index.asked.clear()
+        return self._read[path]
+
+    def _load(self, path: str) -> Fingerprints | None:
         entry = self.entries[path]
-        self._read[path] = entry.stamp
-        if path not in self._modules:
-            data = (
-                self.trees[path]
-                if path in self.trees
-                else self.cache.read_tree(path, entry.digest) or encode_tree(entry.code)
-            )
-            tree = msgspec.msgpack.decode(data, type=nodes.Tree) if isinstance(data, bytes) else None
-            self._modules[path] = (
-                Module(path, entry.code, tree, entry.on_keras2, entry.assumes_keras_tensors, entry.recording)
-                if tree
-                else None
-            )
-        return self._modules[path]
+        if path not in self.loaded or self.loaded[path].stamp != entry.stamp:
+            trees = self.trees
+            data = trees[path] if path in trees else self.cache.read_tree(path, entry.digest) or encode_tree(entry.code)
+            if not isinstance(data, bytes):
+                return None
+            tree = msgspec.msgpack.decode(data, type=nodes.Tree)
+            module = Module(path, entry.code, tree, entry.on_keras2, entry.assumes_keras_tensors, entry.recording)
+            self.loaded[path] = Fingerprints(module, entry.stamp)
+        return self.loaded[path]
+
+    def outdated_reads(self, unit: Unit) -> list[str]:
+        """The files that were edited or removed since the analysis was last known to hold."""
+        entries = self.entries
+        return [path for path, read in unit.read.items() if path not in entries or entries[path].stamp != read.stamp]
+
+    def still_holds(self, path: str, unit: Unit, outdated: Sequence[str]) -> bool:
+        if unit.meaning != self.layout.meaning_of(unit.module_names):
+            return False
+        if unit.imports_wrapper not in (None, path in self.wrapper_users):
+            return False
+        return all(
+            unit.read[it].fingerprint
+            and it in self.entries
+            and (found := self._load(it))
+            and found.agrees_with(unit.read[it])
+            for it in outdated
+        )
 
     def run(self, path: str, watch: Watch | None = None, uses_recordings: bool = False) -> Run:
         from tfmigrate.analysis.driver.entries import analyse
@@ -123,21 +146,26 @@ class Library(Struct):
         )
 
     def analyse(self, path: str) -> Unit:
-        self._read, crashes = {}, list[str]()
+        self._read, self._module_names, self._imports_wrapper, crashes = {}, set(), None, list[str]()
         run, known = self.run(path), self.known_keys.get(self.layout.group_of(path), {})
         found = self._checked(run, crashes)
         reach = reach_of(run, [item for item in found if type(item) is Finding])
-        if self.has_recordings(self._read):
+        if any(self.entries[it].recording for it in self._read):
             found = with_observed(found, self._checked(self.run(path, uses_recordings=True), crashes))
-        findings = [item for item in found if type(item) is Finding]
+        findings = list(dict.fromkeys(replace(item, occasion=None) for item in found if type(item) is Finding))
+        companions = list(dict.fromkeys(item for item in found if type(item) is Companion))
+        published = {key: tuple(steps(trail)) for key, trail in run.published_keys.items()}
         return Unit(
             self.context,
-            self._read,
+            self._reads(run, pickle.dumps((findings, companions, published))),
+            frozenset(self._module_names),
+            self.layout.meaning_of(self._module_names),
+            self._imports_wrapper,
             frozenset(run.asked_keys),
             {key: known[key] for key in run.asked_keys if key in known},
-            {key: tuple(steps(trail)) for key, trail in run.published_keys.items()},
-            list(dict.fromkeys(replace(item, occasion=None) for item in findings)),
-            list(dict.fromkeys(item for item in found if type(item) is Companion)),
+            published,
+            findings,
+            companions,
             list(map(short_key, run.settled)),
             list(map(short_key, run.given_keras_tensors)),
             reach,
@@ -147,8 +175,18 @@ class Library(Struct):
             crashes,
         )
 
-    def has_recordings(self, paths: Iterable[str]) -> bool:
-        return any(self.entries[path].recording for path in paths)
+    def _reads(self, run: Run, outcome: bytes) -> dict[str, Read]:
+        """A file that the outcome names anywhere is one that it may hold offsets of."""
+        reads = {}
+        for path, module in self._read.items():
+            if module is None:
+                reads[path] = Read(self.entries[path].stamp)
+                continue
+            variables = run.scopes[path].store if path in run.scopes else {}
+            assigned = [str(name) for name, value in variables.items() if type(value) is not Deferred]
+            is_pinned = path.encode(errors="surrogatepass") in outcome
+            reads[path] = self.loaded[path].read(module.index.asked.union(assigned), is_pinned)
+        return reads
 
     def _checked(self, run: Run, crashes: list[str]) -> list[Finding | Companion]:
         found: list[Finding | Companion] = []

@@ -5,24 +5,44 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from tfmigrate.base.recursion import deeply
+from tfmigrate.base.recursion import deeply, forget_other_threads
 
 R = TypeVar("R")
 
 _MOST_PER_BATCH = 8
+_CODE_WORTH_A_PROCESS = 150_000
+_SPAWNING_COST = 6
+"""In forks."""
 
 _job: Callable[[str], Any]
 
 
 class Crash(Struct, frozen=True):
     cause: str
+
+
+class Each(Protocol):
+    def __call__(
+        self, stage: str, job: Callable[[str], R], codes: Mapping[str, str]
+    ) -> Iterator[tuple[str, R | Crash]]: ...
+
+
+def worth_starting(jobs: int, characters: int) -> int:
+    """How many processes to share this much code among."""
+    return max(1, min(jobs, characters // (_CODE_WORTH_A_PROCESS * (1 if _may_fork() else _SPAWNING_COST)) + 1))
+
+
+def _may_fork() -> bool:
+    """Forked workers inherit the project instead of unpickling it, but also the locks that other threads hold."""
+    return sys.platform == "linux" and threading.current_thread() is threading.main_thread()
 
 
 def for_each(job: Callable[[str], R], paths: Sequence[str], processes: int) -> Iterator[tuple[str, R | Crash]]:
@@ -46,8 +66,7 @@ def _in_pool(job: Callable[[str], R], batches: Sequence[Sequence[str]], processe
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    # Forked workers inherit the parsed project instead of unpickling it.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context = multiprocessing.get_context("fork" if _may_fork() else "spawn")
     pool = ProcessPoolExecutor(min(processes, len(batches)), context, _adopt, (job,))
     futures: list[Any] = []
     lost = []
@@ -66,10 +85,10 @@ def _in_pool(job: Callable[[str], R], batches: Sequence[Sequence[str]], processe
 
 def _adopt(job: Callable[[str], Any]) -> None:
     import signal
-    import threading
 
     global _job
     _job = job
+    forget_other_threads()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports the interruption
     threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.freeze()

@@ -194,4 +194,6 @@ def _does_work(module: Module, statement: nodes.Statement) -> bool:
     if isinstance(statement, nodes.Function | nodes.Class):
         return False
     names = [module.index.name_of(call.function) for call in module.index.of(nodes.Call, statement)]
-    return any(name.endswith(("Model", "Sequential", "Input")) or name in module.index.functions for name in names)
+    return any(
+        name.endswith(("Model", "Sequential", "Input")) or name in module.index.outline.functions for name in names
+    )

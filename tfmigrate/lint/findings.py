@@ -14,6 +14,7 @@ from tfmigrate.analysis.domain.values import IN_GRAPH, Trail, Value
 from tfmigrate.fixes.fix import ANY_VALUE, Edit, Extent, Fix, Generality
 from tfmigrate.lint import probes
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.outline import Place
 
 _MOST_STEPS = 6
 OLD_FILE = "{convert}"
@@ -31,7 +32,7 @@ class Site(Struct, frozen=True, array_like=True):
     path: str
     start: int
     end: int
-    statement: int
+    statement: Place
 
 
 class Occasion(Struct, frozen=True, array_like=True):
@@ -132,7 +133,12 @@ def finding(
         advice,
         link,
         fact.entry.key + IN_GRAPH * fact.context.is_graph if is_guess and fact.entry else "",
-        Site(edited.module.path, edited.node.start, edited.node.end, edited.statement.start),
+        Site(
+            edited.module.path,
+            edited.node.start,
+            edited.node.end,
+            edited.module.index.outline.place(edited.statement.start),
+        ),
         Occasion(id(edited), edited.entry.key if edited.entry else "", fact.context.caught, probes.is_probed(fact)),
         awaits_companion,
         yields_to,

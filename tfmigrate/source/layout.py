@@ -6,7 +6,10 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import xor
+
+from tfmigrate.base.checksum import digest
 
 _IMPORT = re.compile(r"(?:^|[;:])[ \t\f]*(?:from\b([\w. \t]+?))?\bimport\b[ \t]*(\([^)]*\)|[^\n;]*)", re.MULTILINE)
 _ITEM = re.compile(r"(?:^|[(,])\s*(\w+(?: *\. *\w+)*)")
@@ -40,6 +43,8 @@ class Layout:
                 self._folders.add(folder)
                 folder = os.path.dirname(folder)
         self._roots: dict[tuple[str, str], str | None] = {}
+        self._groups: dict[str, str] = {}
+        self._located: dict[tuple[str, str], str | None] = {}
 
     def has(self, location: str) -> bool:
         return location in self.files or location in self._folders
@@ -56,23 +61,44 @@ class Layout:
 
     def group_of(self, path: str) -> str:
         """The outermost package around the file, or its folder."""
-        group = folder = os.path.dirname(path)
-        while (parent := os.path.dirname(folder)) != folder:
-            group = folder if self.is_package(folder) else group
-            folder = parent
-        return group
+        if path not in self._groups:
+            group = folder = os.path.dirname(path)
+            while (parent := os.path.dirname(folder)) != folder:
+                group = folder if self.is_package(folder) else group
+                folder = parent
+            self._groups[path] = group
+        return self._groups[path]
 
     def locate(self, importer: str, dotted: str) -> str | None:
-        folder, name = os.path.dirname(importer), dotted.lstrip(".")
-        parts = name.split(".") if name else []
+        key = importer.rpartition(os.sep)[0], dotted
+        if key not in self._located:
+            self._located[key] = self._locate(importer, dotted)
+        return self._located[key]
+
+    def _locate(self, importer: str, dotted: str) -> str | None:
+        name = dotted.lstrip(".")
         if name != dotted:
-            for _ in range(len(dotted) - len(name) - 1):
-                folder = os.path.dirname(folder)
-            root: str | None = folder
+            root: str | None = importer
+            for _ in range(len(dotted) - len(name)):
+                root = os.path.dirname(root or "")
         else:
             root = self.root_of(importer, dotted)
-        location = os.path.join(root, *parts) if root else None
+        location = os.path.join(root, name.replace(".", os.sep)) if root and name else root
         return location if location and self.has(location) else None
+
+    def meaning_of(self, names: Iterable[str]) -> int:
+        """A number that changes if an import with one of these names in it may find something else."""
+        return reduce(xor, filter(None, map(self._meanings.get, names)), 0)
+
+    @cached_property
+    def _meanings(self) -> dict[str, int]:
+        found: dict[str, list[object]] = {}
+        for location in sorted({*self.files, *self._folders}):
+            parent, name = os.path.split(location)
+            found.setdefault(name, []).append((location, self.files.get(location), self.is_package(parent)))
+            if name in _NEVER_A_NEIGHBOUR and self.is_package(location):
+                found[name] += sorted(filter(self.is_package, self._folders))
+        return {name: int(digest(ascii(places).encode())[:15], 16) for name, places in found.items()}
 
     def root_of(self, importer: str, dotted: str) -> str | None:
         """The folder on `sys.path` through which an absolute import finds the project's code."""

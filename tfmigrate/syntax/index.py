@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import takewhile
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tfmigrate.syntax import nodes
+from tfmigrate.syntax.outline import Outline, decorator_name
 
 N = TypeVar("N", bound=nodes.Node)
+
+EVERYTHING = "?"
+"""Among what was asked: the whole text."""
+QUESTIONS = frozenset("?bound_names ?definitions ?names ?paths ?reassigned ?texts ?words".split())
+"""Among what was asked: the answer of that member for the whole file."""
+_BINDERS = (
+    *(nodes.Assign, nodes.AugmentedAssign, nodes.Declare, nodes.Walrus),
+    *(nodes.Clause, nodes.Handler, nodes.Loop, nodes.Parameter, nodes.With),
+)
 
 
 class Index:
@@ -17,12 +28,22 @@ class Index:
 
     def __init__(self, tree: nodes.Tree) -> None:
         self.tree = tree
-        self._words: dict[nodes.Node | None, frozenset[str]] = {}
+        self.outline = Outline(tree)
+        self.asked: set[str] = set()
+        """The top-level names that were looked up, and the questions about the whole file. The engine resets it."""
+        self._kinds: dict[nodes.Node, defaultdict[type, list[Any]]] = {}
+        self._words: dict[nodes.Node, frozenset[str]] = {}
+
+    def answer(self, question: str) -> Collection[str]:
+        """To one of the QUESTIONS."""
+        found = getattr(self, question.removeprefix(EVERYTHING))
+        return found() if callable(found) else found  # type: ignore[no-any-return]
 
     def of(self, kind: type[N], within: nodes.Node | None = None) -> list[N]:
         """The nodes of one kind, in the order of the file; of two that start together, the outer one first."""
-        found = [node for node in self._nodes(within) if type(node) is kind]
-        return sorted(found, key=lambda node: (node.start, -node.end))
+        if within is None or within is self.tree:
+            self.asked.add(EVERYTHING)
+        return sorted(self._by_kind(within or self.tree)[kind], key=lambda node: (node.start, -node.end))
 
     def around(self, node: nodes.Node) -> list[nodes.Node]:
         """The nodes that enclose this one, innermost first."""
@@ -83,29 +104,42 @@ class Index:
     def strings(self, within: nodes.Node | None = None) -> dict[nodes.Literal, str]:
         return {node: node.value for node in self.of(nodes.Literal, within) if type(node.value) is str}
 
+    def texts(self) -> set[str]:
+        """The values of all its strings."""
+        self.asked.add("?texts")
+        return {it.value for it in self._by_kind(self.tree)[nodes.Literal] if type(it.value) is str}
+
     def assigns_attribute(self, name: str, within: nodes.Node) -> bool:
         targets = [target for statement in self.of(nodes.Assign, within) for target in statement.targets]
         return any(type(target) is nodes.Attribute and target.name == name for target in targets)
 
-    @cached_property
+    def is_own_decorator(self, decorator: nodes.Expression) -> bool:
+        self.asked.add(name := decorator_name(decorator))
+        return name in self.outline.functions
+
+    @property
+    def reassigned(self) -> frozenset[str]:
+        """Attributes assigned outside `__init__`, and names declared global: their first value may not last."""
+        self.asked.add("?reassigned")
+        return self.tree.reassigned
+
+    @property
     def bound_names(self) -> frozenset[str]:
         """The names that any scope of the file binds."""
-        return frozenset(name for node in self._all for name in nodes.names_bound_by(node))
+        self.asked.add("?bound_names")
+        return self._bound_names
 
-    @cached_property
+    @property
     def names(self) -> frozenset[str]:
         """The names that the file binds or reads."""
-        return self.bound_names | {node.id for node in self._all if type(node) is nodes.Name}
+        self.asked.add("?names")
+        return self._names
 
-    @cached_property
+    @property
     def definitions(self) -> frozenset[str]:
         """The names of its functions and classes, at any depth."""
+        self.asked.add("?definitions")
         return frozenset(it.name for it in self._statements if isinstance(it, nodes.Function | nodes.Class))
-
-    @cached_property
-    def functions(self) -> frozenset[str]:
-        """The names of its top-level functions."""
-        return frozenset(it.name for it in self.tree.body if type(it) is nodes.Function)
 
     @cached_property
     def imported(self) -> dict[str, list[str]]:
@@ -132,40 +166,32 @@ class Index:
 
     def paths(self, within: nodes.Node | None = None) -> set[str]:
         """The `path_of` each dotted expression and of its beginnings, and what is imported."""
-        found: set[str] = set()
-        for node in self._nodes(within):
-            if type(node) is nodes.Import:
-                found.update(map(node.bound_path, node.names))
-            elif isinstance(node, nodes.Name | nodes.Attribute):
-                found.add(self.path_of(node))
-        return found
+        kinds = self._by_kind(self._scope(within, "?paths"))
+        imported = {node.bound_path(alias) for node in kinds[nodes.Import] for alias in node.names}
+        return imported.union(map(self.path_of, kinds[nodes.Name]), map(self.path_of, kinds[nodes.Attribute]))
 
     def words(self, within: nodes.Node | None = None) -> frozenset[str]:
         """The names of attributes, imports and definitions that the code uses. Its own variables are left out."""
-        if within not in self._words:
-            found, variables, attributes = set[str](), set[str](), set[str]()
-            for node in self._nodes(within):
-                if type(node) is nodes.Attribute:
-                    attributes.add(node.name)
-                elif type(node) is nodes.Name:
-                    found.add(node.id)
-                elif type(node) is nodes.Import:
-                    attributes.update(".".join([node.module or "", *(it.name for it in node.names)]).split("."))
-                elif not isinstance(node, nodes.Function | nodes.Class):
-                    variables.update(nodes.names_bound_by(node))
-            paths = [path for name in found - variables for path in self.imported.get(name, (name,))]
-            self._words[within] = frozenset(attributes.union(*[path.split(".") for path in paths]))
-        return self._words[within]
+        scope = self._scope(within, "?words")
+        if scope not in self._words:
+            kinds = self._by_kind(scope)
+            free = {it.id for it in kinds[nodes.Name]}.difference(self._variables(scope))
+            paths = [path for name in free for path in self.imported.get(name, (name,))]
+            paths += [part for it in kinds[nodes.Import] for part in (it.module or "", *(of.name for of in it.names))]
+            attributes = frozenset([it.name for it in kinds[nodes.Attribute]])
+            self._words[scope] = attributes.union(".".join(paths).split(".") if paths else ())
+        return self._words[scope]
 
     def references(self, name: str) -> list[tuple[nodes.Node, str]] | None:
         """Each dotted expression that starts with an imported name, and the rest of it; None if it has other meanings.
 
         Code that the analysis prunes as another version's counts too: it must not lose its import.
         """
-        if any(name in nodes.names_bound_by(node) for node in self._all if type(node) is not nodes.Import):
+        uses = self.uses(name)
+        if name in self._own_names:
             return None
         found = []
-        for use in self.uses(name):
+        for use in uses:
             whole: nodes.Node = use
             for outer in self.around(use):
                 if type(outer) is not nodes.Attribute:
@@ -174,17 +200,40 @@ class Index:
             found.append((whole, nodes.dotted(whole).removeprefix(name)))
         return found
 
-    def _nodes(self, within: nodes.Node | None) -> Iterable[nodes.Node]:
-        return self._all if within is None or within is self.tree else nodes.walk(within)
+    def _scope(self, within: nodes.Node | None, question: str) -> nodes.Node:
+        if within is None or within is self.tree:
+            self.asked.add(question)
+        return within or self.tree
+
+    def _by_kind(self, within: nodes.Node) -> defaultdict[type, list[Any]]:
+        if within not in self._kinds:
+            kinds = self._kinds[within] = defaultdict(list)
+            for node in nodes.walk(within):
+                kinds[type(node)].append(node)
+        return self._kinds[within]
+
+    def _variables(self, within: nodes.Node) -> list[str]:
+        kinds = self._by_kind(within)
+        return [name for kind in _BINDERS for node in kinds[kind] for name in nodes.names_bound_by(node)]
 
     @cached_property
-    def _all(self) -> list[nodes.Node]:
-        return list(nodes.walk(self.tree))
+    def _own_names(self) -> frozenset[str]:
+        """Those that it binds other than by importing."""
+        kinds = self._by_kind(self.tree)
+        return frozenset([*self._variables(self.tree), *(it.name for it in kinds[nodes.Function] + kinds[nodes.Class])])
 
     @cached_property
-    def _statements(self) -> list[nodes.Node]:
+    def _bound_names(self) -> frozenset[str]:
+        return self._own_names.union(self.imported)
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return self._bound_names.union([it.id for it in self._by_kind(self.tree)[nodes.Name]])
+
+    @cached_property
+    def _statements(self) -> dict[nodes.Node, None]:
         """Far fewer than all nodes, which matters for the many modules that are only imported."""
-        return list(_statements_in(self.tree))
+        return dict.fromkeys(_statements_in(self.tree))
 
 
 def _statements_in(block: nodes.Node) -> Iterator[nodes.Node]:

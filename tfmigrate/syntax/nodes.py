@@ -8,10 +8,12 @@ around it, except for a tuple's or a generator's own.
 from __future__ import annotations
 
 import json
+import re
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from operator import attrgetter
+from typing import Any, TypeAlias
 from typing import Literal as OneOf
-from typing import TypeAlias
 
 import msgspec
 
@@ -259,7 +261,6 @@ class Import(Node):
 class Tree(Node):
     body: tuple[Statement, ...]
     reassigned: frozenset[str]
-    """Attributes assigned outside `__init__`, and names declared global: their first value may not last."""
 
 
 Expression: TypeAlias = (
@@ -286,6 +287,20 @@ Statement: TypeAlias = (
 )
 
 
+def _getter_of_parts(kind: Any) -> Callable[[Node], Any] | None:
+    fields = [
+        name
+        for base in reversed(kind.__mro__)
+        for name, declared in vars(base).get("__annotations__", {}).items()
+        if _HOLDS_NODES.search(declared)
+    ]
+    return attrgetter(*fields) if fields else None
+
+
+_HOLDS_NODES = re.compile("Expression|Statement|Argument|Parameter|Clause|Branch|Handler|Alias")
+_PARTS = {kind: _getter_of_parts(kind) for kind in [Node, *Node.__subclasses__(), *Block.__subclasses__()]}
+
+
 def children(node: Node) -> Iterator[Node]:
     for field in msgspec.structs.astuple(node)[2:]:
         if isinstance(field, Node):
@@ -294,16 +309,19 @@ def children(node: Node) -> Iterator[Node]:
             yield from (item for item in field if isinstance(item, Node))
 
 
-def walk(node: Node) -> Iterator[Node]:
+def walk(node: Node) -> list[Node]:
     """The node and everything below it, in no particular order."""
-    pending: list[object] = [node]
+    found: list[Node] = []
+    pending: list[Any] = [node]
     while pending:
         item = pending.pop()
-        if isinstance(item, Node):
-            yield item
-            pending += msgspec.structs.astuple(item)[2:]
-        elif type(item) is tuple:
+        if type(item) is tuple:
             pending += item
+        elif item is not None:
+            found.append(item)
+            if parts := _PARTS[type(item)]:
+                pending.append(parts(item))
+    return found
 
 
 def dotted(node: Node) -> str:

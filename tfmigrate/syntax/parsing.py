@@ -52,17 +52,20 @@ def _without_node_validation(base: Any) -> Iterator[None]:
         base.__post_init__ = validate
 
 
-def check_edit(before: str, after: str) -> None:
+def new_error(before: str, after: str) -> str | None:
     """libcst accepts a little more than Python does, so an edit must satisfy Python too, if the file did."""
-    if (error := _explain(after)) and not _explain(before):
-        raise SourceError(error)
+    return error if (error := _explain(after)) and not _explain(before) else None
 
 
-def check_syntax(code: str) -> None:
-    """For a file that cannot matter to TensorFlow. Python's parser is far quicker, but knows no newer syntax."""
-    _check_nesting(code)
-    if _explain(code):
-        parse(code)
+def syntax_error(code: str) -> str | None:
+    """Where no tree is needed. Python's parser is far quicker, but knows no newer syntax."""
+    try:
+        _check_nesting(code)
+        if _explain(code):
+            parse(code)
+    except SourceError as error:
+        return str(error)
+    return None
 
 
 def _explain(code: str) -> str | None:

@@ -42,7 +42,7 @@ def check(facts: Facts) -> Iterator[Finding]:
     for call in facts.calls_to("keras.utils.get_file"):
         is_unpacked = any(truth(call.value(*it) or FALSE) for it in ((2, "untar"), (7, "extract")))
         # Code that names the new folder was written for Keras 3.
-        if is_unpacked and not any("_extracted" in text for text in call.module.index.strings().values()):
+        if is_unpacked and not any("_extracted" in text for text in call.module.index.texts()):
             yield difference(
                 call,
                 "Keras 3 unpacks the archive into a folder of its own, and returns that folder",

@@ -166,7 +166,7 @@ def _next_method(call: Call) -> Finding:
 def _is_own(owner: Instance, name: str) -> bool:
     """Whether a subclass may have assigned it in a method that has not run."""
     lineage = owner.cls.lineage if owner.cls else ()
-    return any(name in cls.module.tree.reassigned for cls in lineage) or queries.assigns(owner.cls, name)
+    return any(name in cls.module.index.reassigned for cls in lineage) or queries.assigns(owner.cls, name)
 
 
 def _renamed(read: AttributeRead, node: nodes.Attribute, successor: str) -> Fix | None:

@@ -112,7 +112,7 @@ def mask_of(value: Value) -> Call | None:
 
 
 def may_mix_precision(module: Module) -> bool:
-    return any("mixed_" in word for word in (*module.index.words(), *module.index.strings().values()))
+    return any("mixed_" in word for word in (*module.index.words(), *module.index.texts()))
 
 
 STEPS = {

@@ -34,7 +34,7 @@ from tfmigrate.analysis.domain.values import (
 from tfmigrate.analysis.domain.visits import Coverage
 from tfmigrate.source.edits import line_starts
 from tfmigrate.syntax import nodes
-from tfmigrate.syntax.index import Index
+from tfmigrate.syntax.index import EVERYTHING, Index
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.domain.facts import Call, GraphLoop
@@ -43,25 +43,46 @@ if TYPE_CHECKING:
 SUPPORT_LOCATION = "<support> "
 
 
-class Module(Struct, eq=False, dict=True):
-    """A parsed file, shared by all analyses in a process."""
+class Module:
+    """A parsed file, shared by all analyses in a process. Its index notes what each of them reads of it."""
 
-    path: str
-    code: str
-    """For edit builders. Everything else asks the index."""
-    tree: nodes.Tree
-    on_keras2: bool = False
-    """TF_USE_LEGACY_KERAS is set when it runs."""
-    assumes_keras_tensors: bool = False
-    recording: Recording = Recording()
-    telling: dict[nodes.Function, bool] = {}
-    """Whether each function's result may matter; filled as they are met."""
-    plan: tuple[dict[str, Deferred], list[nodes.Statement]] | None = None
-    """For importers: the definitions that can wait until they are used, and the other statements."""
+    def __init__(
+        self,
+        path: str,
+        code: str,
+        tree: nodes.Tree,
+        on_keras2: bool = False,
+        assumes_keras_tensors: bool = False,
+        recording: Recording | None = None,
+    ) -> None:
+        self.path, self._code, self.index = path, code, Index(tree)
+        self.on_keras2 = on_keras2
+        """TF_USE_LEGACY_KERAS is set when it runs."""
+        self.assumes_keras_tensors, self.recording = assumes_keras_tensors, recording or Recording()
+        self.telling: dict[nodes.Function, bool] = {}
+        """Whether each function's result may matter; filled as they are met."""
+        self._keys: dict[nodes.Node, str] = {}
+
+    @property
+    def code(self) -> str:
+        """For edit builders. Everything else asks the index."""
+        self.index.asked.add(EVERYTHING)
+        return self._code
+
+    @property
+    def tree(self) -> nodes.Tree:
+        self.index.asked.add(EVERYTHING)
+        return self.index.tree
+
+    def key_of(self, node: nodes.Node) -> str:
+        """Names a function or class in all analyses, whatever is edited around it."""
+        if node not in self._keys:
+            self._keys[node] = "{}:{}+{}".format(self.path, *self.index.outline.place(node.start))
+        return self._keys[node]
 
     @cached_property
-    def index(self) -> Index:
-        return Index(self.tree)
+    def deferred(self) -> dict[str, Deferred]:
+        return {name: Deferred(name, it, self) for name, it in self.index.outline.deferred.items()}
 
     @cached_property
     def sightings(self) -> dict[int, list[Sighting]]:
@@ -73,7 +94,7 @@ class Module(Struct, eq=False, dict=True):
             found.setdefault(starts[it.line - 1] + column, []).append(it)
         return found
 
-    @property
+    @cached_property
     def is_on_tf_keras(self) -> bool:
         return self.on_keras2 or self.index.imports("tf_keras")
 
@@ -86,7 +107,7 @@ class Module(Struct, eq=False, dict=True):
     def is_support(self) -> bool:
         return self.path.startswith(SUPPORT_LOCATION)
 
-    @property
+    @cached_property
     def is_test(self) -> bool:
         name = self.path.replace("\\", "/").rpartition("/")[2]
         return name.startswith(("test_", "conftest")) or name.endswith("_test.py")

@@ -213,7 +213,7 @@ class Function(Value):
 
     @property
     def key(self) -> str:
-        return f"{self.module.path}:{self.node.start}{self.heir}"
+        return self.module.key_of(self.node) + self.heir
 
     @property
     def label(self) -> str:

@@ -149,7 +149,7 @@ def _tracing_overrides(instance: Instance, cls: Class) -> dict[Hashable, Value]:
     while found := {name for name in words if name not in leading and not words[name].isdisjoint(leading)}:
         leading |= found
     return {
-        name: _for_heir(inherited[name], f" for {cls.module.path}:{cls.node.start}")
+        name: _for_heir(inherited[name], f" for {cls.module.key_of(cls.node)}")
         for name in words
         if name in leading
         and (

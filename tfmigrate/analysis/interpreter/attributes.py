@@ -126,7 +126,7 @@ def _of_instance(frame: Frame, node: nodes.Node, base: Instance, name: str) -> V
     if found is None and cls and (found := classes.lookup(cls.lineage, name)):
         found = _from_class(frame, node, base, found)
     if found is not None:
-        may_change = type(found) is Const and cls and any(name in it.module.tree.reassigned for it in cls.lineage)
+        may_change = type(found) is Const and cls and any(name in it.module.index.reassigned for it in cls.lineage)
         return Either((found, UNKNOWN)) if may_change else found
     if name == "__class__" and cls:
         return cls

@@ -51,6 +51,7 @@ def _name(frame: Frame, node: nodes.Name) -> Value:
     scope, name = frame.scope, node.id
     while (value := scope.store.get(name)) is None:
         if scope.parent is None:
+            frame.module.index.asked.add(name)
             starred = imports.from_stars(frame, scope, name) if scope.stars else None
             if type(starred) is Symbol:
                 imports.note_use(frame, node, starred)
@@ -58,7 +59,7 @@ def _name(frame: Frame, node: nodes.Name) -> Value:
         scope = scope.parent
     if type(value) in _INDIRECT:
         value = imports.resolved(frame, value)
-    if type(value) is Const and scope.parent is None and frame.function and name in frame.module.tree.reassigned:
+    if type(value) is Const and scope.parent is None and frame.function and name in frame.module.index.reassigned:
         return Either((value, UNKNOWN))
     return value
 

@@ -16,7 +16,7 @@ from tfmigrate.analysis.domain import building, keras_state, strings, tensors
 from tfmigrate.analysis.domain.branching import Exit
 from tfmigrate.analysis.domain.facts import Argument
 from tfmigrate.analysis.domain.lattice import join, widen
-from tfmigrate.analysis.domain.state import Context, Frame, Mode, Module, Scope
+from tfmigrate.analysis.domain.state import Context, Frame, Mode, Scope
 from tfmigrate.analysis.domain.values import (
     ANY_KEY,
     IN_GRAPH,
@@ -70,7 +70,7 @@ def define(frame: Frame, node: nodes.Function) -> Value:
 
 def _decorate(frame: Frame, node: nodes.Expression, function: Function, value: Value) -> Value:
     """Apply the decorators that change how a function runs. Any other is taken to pass its arguments on."""
-    is_local = is_registered_by(frame.module, node)
+    is_local = frame.module.index.is_own_decorator(node)
     is_foreign_factory = frame.module is not frame.run.root and type(node) is nodes.Call
     if is_foreign_factory and not is_local and not any(map(_TRACING_WORDS.search, frame.module.index.words(node))):
         return value  # running it costs much and changes nothing
@@ -97,12 +97,6 @@ def _note_wrapping(frame: Frame, function: Function, decorator: Value) -> None:
     else:
         function.may_be_skipped = True
     frame.run.coverage.unread[function.key] += 1
-
-
-def is_registered_by(module: Module, decorator: nodes.Expression) -> bool:
-    """Whether the decorator is the module's own, and so may file the function in one of the module's tables."""
-    name = decorator.function if type(decorator) is nodes.Call else decorator
-    return type(name) is nodes.Name and name.id in module.index.functions
 
 
 def _may_trace(decorator: Value) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections import Counter
 from collections.abc import Sequence
 
 from tfmigrate.analysis.domain import symbols
@@ -13,7 +12,7 @@ from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.naming import WITH_KERAS2_ONLY, is_support_module, symbol
 from tfmigrate.analysis.domain.state import EAGER, Frame, Module, Run, Scope
 from tfmigrate.analysis.domain.values import UNKNOWN, Const, Deferred, Either, Lazy, ModuleRef, Symbol, Value
-from tfmigrate.analysis.interpreter import functions, statements
+from tfmigrate.analysis.interpreter import statements
 from tfmigrate.knowledge import tables
 from tfmigrate.syntax import nodes
 
@@ -34,12 +33,11 @@ def run_module(run: Run, module: Module) -> Scope:
         return scope
     scope = run.scopes[module.path] = Scope(run.store(), None)
     scope.store["__name__"] = Const("__main__" if module is run.root else "imported")
-    body: Sequence[nodes.Statement] = module.tree.body
-    if module is not run.root:
-        module.plan = module.plan or _plan(module)
-        deferred, body = module.plan
-        scope.store.update(deferred.items())
-    _execute_at_top(run, module, scope, body)
+    if module is run.root:
+        _execute_at_top(run, module, scope, module.tree.body)
+    else:
+        scope.store.update(module.deferred.items())
+        _execute_at_top(run, module, scope, list(module.index.outline.immediate.values()))
     return scope
 
 
@@ -47,43 +45,18 @@ def _execute_at_top(run: Run, module: Module, scope: Scope, body: Sequence[nodes
     """An import happens once, whichever function or branch the analysis is in when it first needs the module."""
     entry, began, run.branch_began = run.entry, run.branch_began, 0
     run.enter(None)
-    frame = Frame(run, module, scope, EAGER, module.tree, hops=2 * (module is not run.root))
+    frame = Frame(run, module, scope, EAGER, module.index.tree, hops=2 * (module is not run.root))
     run.facts.top = run.facts.top or frame
     statements.execute(frame, body)
     run.enter(entry)
     run.branch_began = began
 
 
-def _plan(module: Module) -> tuple[dict[str, Deferred], list[nodes.Statement]]:
-    bound = [(statement, _only_name(module, statement)) for statement in module.tree.body]
-    counts = Counter(name for _, name in bound)
-    deferred = {name: Deferred(name, it, module) for it, name in bound if name and counts[name] == 1}
-    return deferred, [it for it, name in bound if name not in deferred and not _is_docstring(it)]
-
-
-def _only_name(module: Module, statement: nodes.Statement) -> str | None:
-    """The name that a statement binds, if that is all that it does."""
-    if isinstance(statement, nodes.Function | nodes.Class):
-        return None if any(functions.is_registered_by(module, it) for it in statement.decorators) else statement.name
-    if type(statement) is nodes.Import and len(statement.names) == 1 and statement.names[0].name != "*":
-        return statement.bound_name(statement.names[0])
-    if (
-        type(statement) is nodes.Assign
-        and len(statement.targets) == 1
-        and type(target := statement.targets[0]) is nodes.Name
-    ):
-        return target.id
-    return None
-
-
-def _is_docstring(statement: nodes.Statement) -> bool:
-    return type(statement) is nodes.Evaluate and type(statement.value) in (nodes.Literal, nodes.Text)
-
-
 def define_now(run: Run, deferred: Deferred) -> Value:
     name, scope = deferred.name, run.scopes[deferred.module.path]
     current = scope.store.get(name)
     if deferred not in run.defined_late:
+        deferred.module.index.asked.add(name)
         run.defined_late[deferred] = UNKNOWN
         scope.store.pop(name, None)  # `name = wrap(name)` must not find itself
         _execute_at_top(run, deferred.module, scope, [deferred.statement])
@@ -149,7 +122,10 @@ def _imported_member(frame: Frame, source: Value, name: str) -> Value:
 def member(frame: Frame, package: ModuleRef, name: str, depth: int = 0) -> Value | None:
     """What `package.name` is: something that the module binds, or else a submodule."""
     module = frame.run.library.module_at(package.location)
-    found = _global(frame, run_module(frame.run, module), name, depth + 1) if module else None
+    found = None
+    if module:
+        module.index.asked.add(name)
+        found = _global(frame, run_module(frame.run, module), name, depth + 1)
     if found is None and frame.run.library.has(location := os.path.join(package.location, name)):
         return ModuleRef(location)
     return found

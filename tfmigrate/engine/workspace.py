@@ -1,0 +1,270 @@
+"""A project that is checked again and again, by a command, its fix rounds or an editor. Only what changed is redone."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TypeVar
+
+from tfmigrate.analysis.domain.observed import Recording
+from tfmigrate.base.errors import Problem
+from tfmigrate.base.recursion import deeply
+from tfmigrate.engine import merging, workers
+from tfmigrate.engine.cache import Cache
+from tfmigrate.engine.diagnostics import Report, diagnose
+from tfmigrate.engine.files import Files
+from tfmigrate.engine.moving import Moves
+from tfmigrate.engine.native import native_files
+from tfmigrate.engine.old_files import with_files_on_disk
+from tfmigrate.engine.options import Request
+from tfmigrate.engine.outcomes import Outcomes
+from tfmigrate.engine.recordings import carried
+from tfmigrate.engine.records import Index, Unit, digest
+from tfmigrate.engine.safety import Judge
+from tfmigrate.engine.units import Entry, Library, Loaded
+from tfmigrate.lint.findings import Finding, Step
+from tfmigrate.lint.registry import all_rules
+from tfmigrate.lint.results import CheckResult
+from tfmigrate.source.file import SourceFile
+from tfmigrate.source.layout import Layout
+
+R = TypeVar("R")
+
+_MOST_KEY_ROUNDS = 2  # A key is published only for a proven tensor, and a published key gives only likely ones.
+_NOT_RECORDED = Recording()
+
+
+class Cancelled(Exception):
+    """A check was stopped. What it had finished is kept for the next."""
+
+
+class Workspace:
+    """For one thread at a time, except for `cancel`. It writes nothing but the cache."""
+
+    def __init__(self, request: Request) -> None:
+        self._cache = Cache(request.cache_dir)
+        index = self._cache.read_index()
+        self.files, self._outcomes = Files(self._cache, index.surveys), Outcomes(self._cache, index.units)
+        self.units: dict[str, Unit] = {}
+        """Those that the latest check rests on."""
+        self.native: Collection[str] = ()
+        """The files that cannot have run on Keras 2, by the latest check."""
+        self._loaded, self._entries = Loaded(), dict[str, Entry]()
+        self._library: Library | None = None
+        self._crashes: dict[str, str] = {}
+        self._consulted: set[str] = set()
+        self._is_cancelled = False
+        self.load(request)
+
+    def load(self, request: Request) -> None:
+        """Go on with these settings and files, which are all read again."""
+        self.request, self.targets = request, {str(path) for path in request.targets}
+        self._recordings = {str(path): recording for path, recording in request.recordings.items()}
+        paths = {str(path): path for path in (*request.targets, *request.context)}
+        for name in {*self.files.sources, *self.files.support_modules}.difference(paths):
+            self.files.remove(name)
+        for path in paths.values():
+            self.files.set(path, request.contents.get(path))
+        self._note_change(is_edit=False)
+
+    def set_file(self, path: Path, data: bytes) -> None:
+        """Stand in for a file on disk. A new one becomes a target."""
+        name, old = str(path), self.files.sources.get(str(path))
+        if old is None and name not in self.files.support_modules:
+            self.targets = self.targets | {name}
+        if self.files.set(path, data):
+            self._note_change(old)
+
+    def remove_file(self, path: Path) -> None:
+        self.targets = self.targets - {str(path)}
+        self.files.remove(str(path))
+        self._note_change()
+
+    def edit(self, sources: Sequence[SourceFile]) -> dict[str, str]:
+        """As `set_file` for each, if they all parse. Otherwise change nothing, and return the errors."""
+        olds = [self.files.sources[str(source.path)] for source in sources]
+        errors = self.files.edit(sources, self._each)
+        if not errors:
+            self._note_change(*olds)
+        return errors
+
+    def branch(self) -> Workspace:
+        """A workspace that starts from this one's state, and whose edits leave this one as it is."""
+        other = copy.copy(self)
+        other.files, other._outcomes, other._loaded = self.files.copy(), self._outcomes.copy(), Loaded(self._loaded)
+        other._recordings, other._is_cancelled = dict(self._recordings), False
+        other._note_change()
+        return other
+
+    def cancel(self) -> None:
+        """Make the check that another thread is in raise Cancelled."""
+        self._is_cancelled = True
+
+    def check(self, shown: Collection[str] | None = None, native: Collection[str] | None = None) -> list[Report]:
+        """The findings in the targets; with `shown`, those that involve these files, and any that belong with them.
+
+        Fix rounds pass `native` as the files were found, since a fix may bring in keras.ops.
+        """
+        self._is_cancelled = False
+        files, wanted = self.files, self.targets if shown is None else self.targets.intersection(shown)
+        layout, surveys = files.layout, files.surveys
+        relevant = layout.with_importers(
+            path
+            for path in files.sources
+            if surveys[path].mentions_tensorflow or path in files.unreadable or path in self._recordings
+        )
+        groups = {layout.group_of(path) for path in wanted & relevant}
+        neighbours = [path for path in relevant if layout.group_of(path) in groups]
+        near = layout.with_importers([*wanted, *neighbours]) & relevant
+        # What a target imports may show that it was written for Keras 3.
+        near |= {path for path in layout.with_imported(near) & relevant if surveys[path].may_need_keras3}
+        self._analyse(near, wanted)
+        # A save path's load may be in any file.
+        if near != relevant and any(it.link and it.path in wanted for of in self.units.values() for it in of.findings):
+            self._analyse(relevant, wanted)
+        if (files.has_news or self._outcomes.has_news) and not self._is_edited:
+            self._save_index()
+        self.native = native_files(self.units, layout) if native is None else native
+        moves = Moves(self.library, surveys, self.targets, self.native)
+        return moves.without_needless(diagnose(moves.completed(self._judged(shown)), files.sources, self.request.keep))
+
+    def result(self, reports: Sequence[Report]) -> CheckResult:
+        files = self.files
+        refused = {path: error for path in files.sources if (error := files.error_in(path))}
+        problems = {(path, error) for path, error in refused.items() if path in self.targets}
+        notices = {notice for unit in self.units.values() for notice in unit.notices if notice[0] in self.targets}
+        notices.update(
+            (path, f"left out, so faults that it causes in the checked files are missed: {error}")
+            for path, error in refused.items()
+            if path in self._consulted and path not in self.targets
+        )
+        notices.update((str(self.request.cache_dir), fault) for fault in self._cache.faults)
+        crashes = [*files.crashes.items(), *self._crashes.items()]
+        crashes += [(path, crash) for path, unit in self.units.items() for crash in unit.crashes]
+        layout = files.layout
+        connected = layout.with_importers(self.targets) | layout.with_imported(self.targets) if crashes else set()
+        for path, crash in crashes:
+            (problems if path in connected else notices).add((path, f"internal error: {crash}"))
+        diagnostics = [report.diagnostic for report in reports]
+        return CheckResult(diagnostics, len(self.targets), _listed(problems), _listed(notices))
+
+    @property
+    def library(self) -> Library:
+        self._library = self._library or self._new_library()
+        return self._library
+
+    def _note_change(self, *olds: SourceFile | None, is_edit: bool = True) -> None:
+        self._library, self._crashes = None, {}
+        self._is_edited = is_edit  # The cache stays with the files as they were loaded.
+        for old in filter(None, olds):
+            if (path := str(old.path)) in self._recordings and path in self.files.sources:
+                self._recordings[path] = carried(self._recordings[path], old.code, self.files.sources[path].code)
+
+    def _new_library(self) -> Library:
+        request, files, surveys = self.request, self.files, self.files.surveys
+        on_keras2 = _on_keras2(files.layout, [path for path in files.sources if surveys[path].selects_keras2])
+        assumed, known, self._entries = set(map(str, request.assume_keras_tensors)), self._entries, {}
+        for path, source in files.sources.items():
+            settings = path in on_keras2, path in assumed, self._recordings.get(path, _NOT_RECORDED)
+            content, entry = surveys[path].digest, known.get(path)
+            if entry is None or (entry.digest, entry.on_keras2, entry.assumes_keras_tensors, entry.recording) != (
+                content,
+                *settings,
+            ):
+                stamp = (
+                    digest(content + repr((settings[:2], settings[2].listed())).encode()) if any(settings) else content
+                )
+                entry = Entry(source.code, content, stamp, *settings)
+            self._entries[path] = entry
+        wrapper_users = files.layout.with_importers(path for path in files.sources if surveys[path].has_wrapper)
+        target = request.keras_release, request.keras_ops, request.to_tf_keras
+        return Library(files.layout, self._entries, wrapper_users, files.trees, self._loaded, self._cache, *target)
+
+    def _analyse(self, roots: set[str], wanted: set[str]) -> None:
+        files, outcomes, library = self.files, self._outcomes, self.library
+        self._consulted = files.layout.with_imported(roots)
+        files.parse(self._consulted, wanted & files.sources.keys(), self._each, not self._is_edited)
+        groups = {
+            path: files.layout.group_of(path)
+            for path in sorted(roots)
+            if not files.error_in(path) and path not in files.crashes
+        }
+        deeply(partial(outcomes.drop_outdated, library, list(groups)))
+        known: dict[str, dict[str, tuple[Step, ...]]] = {group: {} for group in groups.values()}
+        library.known_keys = known
+        current: dict[str, Unit] = {}
+        for _ in range(_MOST_KEY_ROUNDS):
+            current = {path: kept for path in groups if (kept := outcomes.matching(library, path, known[groups[path]]))}
+            missing = {
+                path: files.sources[path].code for path in groups if path not in current and path not in self._crashes
+            }
+            for path, unit in self._each("Analysing", library.analyse, missing):
+                if isinstance(unit, workers.Crash):
+                    self._crashes[path] = f"the analysis failed on this file ({unit.cause})"
+                else:
+                    current[path] = unit
+                    outcomes.add(path, unit)
+            news = [
+                (groups[path], key, steps)
+                for path, unit in sorted(current.items())
+                for key, steps in unit.published_keys.items()
+                if key not in known[groups[path]]
+            ]
+            for group, key, steps in news:
+                known[group].setdefault(key, steps)
+            if not news:
+                break
+        self.units = dict(sorted(current.items()))
+
+    def _judged(self, shown: Collection[str] | None) -> list[Finding]:
+        files = self.files
+        unread = [path for path in files.sources if files.error_in(path)] + [*files.crashes, *self._crashes]
+        findings = [
+            it
+            for it in with_files_on_disk(merging.merge(list(self.units.values()), self.targets, shown))
+            if it.path not in self.native or not all_rules()[it.code].restores_keras2
+        ]
+        return Judge(self.units, files.layout, unread, self.native).decide(findings)
+
+    def _each(
+        self, stage: str, job: Callable[[str], R], codes: Mapping[str, str]
+    ) -> Iterator[tuple[str, R | workers.Crash]]:
+        processes = workers.worth_starting(self.request.jobs, sum(map(len, codes.values())))
+        if processes > 1:  # forked workers then need not import these one by one
+            import_module(
+                "tfmigrate.analysis.driver.entries" if stage == "Analysing" else "tfmigrate.syntax.lower_statements"
+            )
+            all_rules()
+        for done, outcome in enumerate(workers.for_each(job, sorted(codes), processes), 1):
+            if self.request.progress:
+                self.request.progress(stage, done, len(codes))
+            yield outcome
+            if self._is_cancelled:
+                self._is_cancelled = False
+                raise Cancelled
+
+    def _save_index(self) -> None:
+        files = self.files
+        present = {it for it in files.surveys if it.isprintable() and (it in files.sources or os.path.exists(it))}
+        surveys = {path: survey for path, survey in files.surveys.items() if path in present}
+        units = {path: data for path, data in self._outcomes.encoded().items() if path in present}
+        self._cache.write_index(Index(surveys, units))
+        files.has_news = False
+
+
+def _listed(messages: Collection[tuple[str, str]]) -> list[Problem]:
+    return [Problem(Path(path), text) for path, text in sorted(messages)]
+
+
+def _on_keras2(layout: Layout, setters: Sequence[str]) -> set[str]:
+    """The files that run in a process where one of the setters has set TF_USE_LEGACY_KERAS."""
+    if not setters:
+        return set()
+    packages = tuple(os.path.dirname(path) + os.sep for path in setters if path.endswith("__init__.py"))
+    return layout.with_imported(
+        layout.with_importers([*setters, *(path for path in layout.imports if path.startswith(packages))])
+    )
