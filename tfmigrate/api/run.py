@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from tfmigrate.analysis.domain.observed import Recording
 from tfmigrate.base.errors import Problem, SourceError, UsageError
 from tfmigrate.base.text import relative
@@ -66,6 +68,15 @@ class Run:
     def check(self) -> CheckResult:
         return self._check(self._requests(use_baseline=not self._options.no_baseline))
 
+    def project_requests(self) -> dict[Path, Request]:
+        """For an editor, whose fixes may reach any file with the same settings. By the folder of those settings."""
+        found = {}
+        for request in self._requests(use_baseline=not self._options.no_baseline):
+            settings = self.configuration.settings_for(request.targets[0].parent)
+            own = [it for it in request.context if self.configuration.settings_for(it.parent) is settings]
+            found[settings.root] = msgspec.structs.replace(request, targets=[*request.targets, *own])
+        return found
+
     def infer(self) -> tuple[list[Inferred], list[Problem]]:
         from tfmigrate.engine.inference import infer
 
@@ -77,7 +88,8 @@ class Run:
         from tfmigrate.engine.rounds import fix_until_done
         from tfmigrate.fixes.copies import Copies
 
-        copies = Copies()  # Files with different settings may share a package, and so its support module.
+        # Files with different settings may share a package, and so its support module.
+        copies = Copies(self._contents)
         requests = self._requests(use_baseline=not self._options.no_baseline)
         parts = [fix_until_done(Workspace(request), copies) for request in requests]
         merged = self._merged(parts)

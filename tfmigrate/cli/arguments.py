@@ -19,6 +19,7 @@ _COMMANDS = {
     "check": ("tfmigrate.cli.check", "Report code that breaks on Keras 3 or in graph mode."),
     "fix": ("tfmigrate.cli.fix", "Show the fixes as a diff, or apply them with --write."),
     "explain": ("tfmigrate.cli.explain", "Explain a rule or a TensorFlow error message, or list the rules."),
+    "server": ("tfmigrate.cli.server", "Serve an editor, as a language server on standard input and output."),
     "dump": ("tfmigrate.cli.dump", "Show what the analysis infers about each line of a file."),
     "verify": ("tfmigrate.cli.verify", "Compare a command's run, or a model, on Keras 2 and 3. Runs your code."),
     "convert": ("tfmigrate.cli.convert", "Turn models and weights that Keras 2 saved into files of Keras 3."),

@@ -59,6 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("-n", "--no-cache", action="store_true", help="neither read nor write the cache")
     add("--cache-dir", metavar="DIR", help=f"[$TFMIGRATE_CACHE_DIR, or {DEFAULT_CACHE} at the project's root]")
+    add_jobs(add)
+
+
+def add_jobs(add: Callable[..., object]) -> None:
     add("-j", "--jobs", type=_positive, default=_usable_cores(), metavar="N", help="worker processes [all cores]")
 
 

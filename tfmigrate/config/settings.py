@@ -23,6 +23,7 @@ DEFAULT_BASELINE = "tfmigrate-baseline.json"
 DEFAULT_CACHE = ".tfmigrate_cache"
 
 T = TypeVar("T")
+TableT = TypeVar("TableT", bound="Table")
 
 
 class Table(msgspec.Struct, frozen=True, kw_only=True, rename="kebab"):
@@ -60,6 +61,7 @@ class Options(Table, frozen=True, kw_only=True):
 class Settings:
     """What holds for the files under one `[tool.tfmigrate]`."""
 
+    root: Path
     select: tuple[str, ...]
     ignore: tuple[str, ...]
     per_file_ignores: tuple[tuple[Glob, tuple[str, ...]], ...]
@@ -131,15 +133,19 @@ def _read_table(file: Path) -> Table | None:
         raise UsageError(f"{relative(file)} is not valid TOML: {error}") from error
     if not isinstance(tools, dict) or "tfmigrate" not in tools:
         return None
+    return checked(tools["tfmigrate"], Table, relative(file), "tool.tfmigrate")
+
+
+def checked(values: object, kind: type[TableT], origin: str, section: str) -> TableT:
     try:
-        table = msgspec.convert(tools["tfmigrate"], Table)
+        table = msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
-        raise UsageError(f"{relative(file)}: {str(error).replace('`$', '`tool.tfmigrate')}") from error
-    known = [field.encode_name for field in msgspec.structs.fields(Table)]
-    for key in tools["tfmigrate"]:
+        raise UsageError(f"{origin}: {str(error).replace('`$', f'`{section}')}") from error
+    known = [field.encode_name for field in msgspec.structs.fields(kind)]
+    for key in values if isinstance(values, dict) else ():
         if key not in known:
             hint = suggestion(key, known) or f"; the keys are {', '.join(known)}"
-            raise UsageError(f"{relative(file)}: unknown key `{key}` in [tool.tfmigrate]{hint}")
+            raise UsageError(f"{origin}: unknown key `{key}` in [{section}]{hint}")
     return table
 
 
@@ -171,6 +177,7 @@ def _combine(table: Table, file: Path, options: Options) -> Settings:
         )
     to_tf_keras = (options.target or table.target) == "tf-keras"
     settings = Settings(
+        root=root,
         select=select,
         ignore=ignore + code_prefixes(options.ignore, "--ignore"),
         per_file_ignores=per_file,

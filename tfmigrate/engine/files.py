@@ -50,6 +50,9 @@ class Files:
         self._layout = self._layout or Layout({path: self.surveys[path].imports for path in self.sources})
         return self._layout
 
+    def has(self, path: str) -> bool:
+        return path in self.sources or path in self.support_modules
+
     def error_in(self, path: str) -> str | None:
         """Why the file cannot be read or parsed."""
         return self.unreadable.get(path, self.surveys[path].error)

@@ -74,7 +74,7 @@ class Workspace:
     def set_file(self, path: Path, data: bytes) -> None:
         """Stand in for a file on disk. A new one becomes a target."""
         name, old = str(path), self.files.sources.get(str(path))
-        if old is None and name not in self.files.support_modules:
+        if not self.files.has(name):
             self.targets = self.targets | {name}
         if self.files.set(path, data):
             self._note_change(old)

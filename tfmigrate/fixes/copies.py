@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -21,10 +21,12 @@ def copy_at(source: SourceFile) -> Copy | None:
 
 
 class Copies:
-    def __init__(self) -> None:
+    def __init__(self, contents: Mapping[Path, bytes] | None = None) -> None:
+        """`contents` stand in for files on disk."""
         self._added: dict[Path, set[str]] = {}
         self._keras: dict[Path, str] = {}
-        self._existing = cache(_existing)  # Writing notices a file that changed after it was first seen.
+        # Writing notices a file that changed after it was first seen.
+        self._existing = cache(partial(_existing, contents or {}))
 
     def path_for(self, folder: str, piece: str, on_tf_keras: bool) -> Path:
         """The first module in the folder that holds the piece or may take it, or else a free name."""
@@ -65,8 +67,8 @@ def _keras_needed(piece: str, on_tf_keras: bool) -> str:
     return keras_of(bundle([piece], on_tf_keras=on_tf_keras))
 
 
-def _existing(path: Path) -> SourceFile | None:
+def _existing(contents: Mapping[Path, bytes], path: Path) -> SourceFile | None:
     try:
-        return load(Path(os.path.realpath(path)), read(path))
+        return load(Path(os.path.realpath(path)), contents[path] if path in contents else read(path))
     except SourceError:
         return None

@@ -50,6 +50,11 @@ class SourceFile:
         line = bisect_right(self._line_starts, offset)
         return Position(line, offset - self._line_starts[line - 1] + 1)
 
+    def offset(self, position: Position) -> int | None:
+        """None for a place outside the code."""
+        starts = self._line_starts
+        return starts[position.line - 1] + position.column - 1 if 0 < position.line <= len(starts) else None
+
     def lines(self, cell: int | None = None) -> list[str]:
         """The lines of the file, or of one cell, as their author sees them."""
         return self._lines
@@ -132,6 +137,15 @@ def load(path: Path, data: bytes) -> SourceFile:
         ) from error
     except (LookupError, UnicodeError) as error:
         raise SourceError(f"cannot be decoded: {error}") from error
+
+
+def encoded(text: str) -> bytes:
+    """An editor's text, as it would be saved."""
+    data = text.encode(errors="replace")
+    try:
+        return text.encode(_encoding(data).removesuffix("-sig"), errors="replace")
+    except (SourceError, LookupError):
+        return data  # `load` says what is wrong
 
 
 def check_size(size: int, limit: int) -> None:

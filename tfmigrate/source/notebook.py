@@ -93,6 +93,13 @@ class Notebook(SourceFile):
         line, column, _ = super().position(offset)
         return Position(line - super().position(cell.offset).line + cell.header.count("\n") + 1, column, cell.number)
 
+    def offset(self, position: Position) -> int | None:
+        cell = next((it for it in self.cells if it.number == position.cell), None)
+        line = position.line - cell.header.count("\n") if cell else 0
+        if cell is None or not 0 < line <= cell.masked.code.count("\n"):
+            return None
+        return super().offset(Position(super().position(cell.offset).line + line - 1, position.column))
+
     def lines(self, cell: int | None = None) -> list[str]:
         return next((normalized(found.source).split("\n") for found in self.cells if found.number == cell), [])
 

@@ -27,6 +27,11 @@ def comments(code: str) -> Iterator[tuple[int, str]]:
     return ((token.start(), token[0]) for token in _TOKEN.finditer(code) if token["comment"])
 
 
+def open_line_ends(code: str) -> set[int]:
+    """Where a comment may be added: the ends of lines that neither a string nor a backslash continues."""
+    return {token.start() for token in _TOKEN.finditer(code) if token["newline"]} | {len(code)}
+
+
 def next_logical_line(code: str, start: int) -> int:
     depth = 0
     for token in _TOKEN.finditer(code, start):
