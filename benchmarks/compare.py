@@ -1,157 +1,124 @@
-"""Time tfmigrate beside pyflakes, ruff and tf_upgrade_v2 on tf-models-official 2.15.0.
+"""Time tfmigrate beside pyflakes on tf-models-official 2.15.0.
 
     uv run python benchmarks/compare.py
 
-The package is downloaded into --work. tfmigrate is built from this checkout and installed there too, since an editable
-install starts more slowly. Every figure is the best of --repeat runs. Linux or macOS.
+The package is downloaded into --work. The runs take turns, and every figure is the best of --repeat rounds.
 """
 
 from __future__ import annotations
 
-import argparse
-import os
+import ast
+import random
+import re
 import shutil
-import subprocess
+import statistics
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[1]
+from measuring import CHECKOUT, Cost, against, install, options, run_once
+
+sys.path.append(str(CHECKOUT / "tests"))
+from harness.editor import Editor, span  # noqa: E402
+
 PACKAGE = "tf-models-official==2.15.0"
-UPGRADE_SUBSET = "official/vision/modeling/backbones"
-TYPICAL_FILE = "official/vision/modeling/decoders/fpn.py"
-MOST_READ_FILE = "official/modeling/tf_utils.py"
-SMALL_FILE = "import tensorflow as tf\n\nx = tf.keras.Input((3,))\ny = tf.exp(x)\n"
+LEAF = "official/vision/modeling/decoders/fpn_test.py"
+WIDELY_USED = "official/modeling/tf_utils.py"
+NEW_FILE = "import tensorflow as tf\n\nfrom official.modeling import tf_utils\n\ntf_utils.get_shape_list(tf.ones(2))\n"
+FUNCTIONS = 50
 
 
-@dataclass(frozen=True)
-class Cost:
-    cpu: float
-    wall: float
-    megabytes: float
-    output: bytes
-
-
-def run_once(command: Sequence[object], folder: Path) -> Cost:
-    """CPU time counts the workers too; memory is the peak of the largest process."""
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1):
-            sys.exit(f"{command} exited with {process.returncode}")
-        output.seek(0)
-        peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return Cost(usage.ru_utime + usage.ru_stime, wall, peak, output.read())
-
-
-def best_of(repeat: int, command: Sequence[object], folder: Path, prepare: Callable[[], object] = object) -> Cost:
-    costs = []
-    for _ in range(repeat):
-        prepare()
-        costs.append(run_once(command, folder))
-    return Cost(
-        min(it.cpu for it in costs), min(it.wall for it in costs), min(it.megabytes for it in costs), costs[-1].output
-    )
-
-
-def set_up(work: Path) -> tuple[Path, Path]:
-    """A fresh copy of the package, and the folder with the tools."""
-    tools, original, copy = work / "tools", work / "original", work / "copy"
-    python = tools / "bin" / "python"
-    subprocess.run(["uv", "venv", "-q", "--allow-existing", "--python", sys.executable, tools], check=True)
-    install: list[str | Path] = ["uv", "pip", "install", "-q", "--python", python]
-    subprocess.run(
-        [*install, "--compile-bytecode", "--reinstall-package", "tfmigrate", CHECKOUT, "pyflakes", "ruff"], check=True
-    )
+def fresh_copy(work: Path) -> Path:
+    original, copy = work / "original", work / "copy"
     if not original.exists():
-        subprocess.run([*install, "--no-deps", "--target", original, PACKAGE], check=True)
+        install(work, "--no-deps", "--target", original, PACKAGE)
     shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(original / "official", copy / "official")
-    return copy, tools / "bin"
+    shutil.copytree(original / "official", copy / "official", ignore=shutil.ignore_patterns("__pycache__"))
+    return copy
 
 
-def lines_in(folder: Path) -> int:
-    return sum(path.read_bytes().count(b"\n") for path in folder.rglob("*.py"))
+def one_round(number: int, tools: Path, copy: Path) -> dict[str, Cost]:
+    check = [tools / "tfmigrate", "check", "--jobs", 2, "--output-format", "concise", "--quiet", "official"]
+
+    def after_adding(name: str, text: str) -> Cost:
+        with (copy / name).open("a", encoding="utf-8") as file:
+            file.write(text)
+        return run_once(check, copy)
+
+    return {
+        "pyflakes": run_once([tools / "pyflakes", "official"], copy),
+        "cold": run_once([*check, "--no-cache"], copy),
+        "unchanged": run_once(check, copy),
+        "leaf": after_adding(LEAF, f"added_{number} = {number}\n"),
+        "widely used": after_adding(WIDELY_USED, f"added_{number} = {number}\n"),
+        "new": after_adding(f"official/vision/added_{number}.py", NEW_FILE),
+    }
 
 
-def append_comment(path: Path) -> None:
-    with path.open("a", encoding="utf-8") as file:
-        file.write(f"# {time.time_ns()}\n")
-
-
-def multiplied(copy: Path, times: int) -> Path:
-    """The package several times over, each under a name of its own."""
-    folder = copy.with_name("multiplied")
-    shutil.rmtree(folder, ignore_errors=True)
-    for number in range(times):
-        for path in (copy / "official").rglob("*.py"):
-            target = folder / f"official{number}" / path.relative_to(copy / "official")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(path.read_bytes().replace(b"from official", b"from official%d" % number))
-    return folder
-
-
-def row(name: str, measured: str, ratio: float, unit: str, target: float) -> None:
-    verdict = "" if ratio <= target else " (missed)"
-    print(f"| {name} | {measured} | {ratio:.3g}{unit} | {target:g}{unit}{verdict} |", flush=True)
+def server_delays(tools: Path, copy: Path) -> tuple[list[float], float]:
+    """From a statement typed before a function's last one to its diagnostics; and the server's peak memory."""
+    places = [
+        (str(path.relative_to(copy)), last.lineno - 1, last.col_offset)
+        for path in sorted(copy.rglob("*.py"))
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.FunctionDef) and (last := node.body[-1]).lineno > node.lineno
+        if not getattr(last, "decorator_list", None)
+    ]
+    editor, delays = Editor(copy, command=(tools / "tfmigrate", "server", "--jobs", 2)), []
+    for name, line, indentation in random.Random(0).sample(places, FUNCTIONS):
+        editor.open(name)
+        before = [it.code for it in editor.diagnostics(name)]
+        started = time.perf_counter()
+        editor.type(name, span(line, 0), " " * indentation + "added = 1\n")
+        editor.await_version(name)
+        delays.append(time.perf_counter() - started)
+        if [it.code for it in editor.diagnostics(name)] != before:
+            print(f"The statement changed the findings in {name}.", file=sys.stderr)
+        editor.close(name)
+    status = Path(f"/proc/{editor.process.pid}/status")
+    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    editor.quit()
+    return delays, int(peak[1]) / 2**10 if peak else 0
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "tfmigrate-benchmark"))
-    parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--skip-scaling", action="store_true", help="leave out the run on ten times the code")
-    options = parser.parse_args()
-    copy, tools = set_up(options.work.resolve())
-    repeat, tfmigrate = options.repeat, tools / "tfmigrate"
-    check = [tfmigrate, "check", "--jobs", 2, "--output-format", "concise"]
+    arguments = options(__doc__, repeat=5).parse_args()
+    tools, copy = install(arguments.work, CHECKOUT, "pyflakes"), fresh_copy(arguments.work)
+    run_once([tools / "tfmigrate", "check", "official"], copy)
+    costs: defaultdict[str, list[Cost]] = defaultdict(list)
+    servers = []
+    for number in range(arguments.repeat):
+        for name, cost in one_round(number, tools, copy).items():
+            costs[name].append(cost)
+        servers.append(server_delays(tools, copy))
+    pyflakes = costs.pop("pyflakes")
+    if len({it.output for runs in costs.values() for it in runs}) > 1:
+        sys.exit("the cache changed the findings")
+    fix = run_once([tools / "tfmigrate", "fix", "--jobs", 2, "--no-cache", "official"], copy)
 
-    pyflakes = best_of(repeat, [tools / "pyflakes", "official"], copy)
-    cold = best_of(repeat, [*check, "--no-cache", "official"], copy)
-    speeds = {"pyflakes": pyflakes, "tfmigrate check": cold}
-    speeds["ruff"] = best_of(repeat, [tools / "ruff", "check", "--isolated", "--no-cache", "official"], copy)
-    print("| Tool | Thousand lines per CPU second |\n|---|---|")
-    for name, cost in speeds.items():
-        print(f"| {name} | {lines_in(copy) / cost.cpu / 1000:.1f} |")
-    if upgrade := shutil.which("tf_upgrade_v2"):
-        scratch = options.work.resolve() / "upgraded"
-        command = [upgrade, "--intree", UPGRADE_SUBSET, "--outtree", scratch, "--reportfile", os.devnull]
-        cost = best_of(repeat, command, copy, lambda: shutil.rmtree(scratch, ignore_errors=True))
-        print(f"| tf_upgrade_v2, on {UPGRADE_SUBSET} | {lines_in(copy / UPGRADE_SUBSET) / cost.cpu / 1000:.1f} |")
-
-    print(f"\npyflakes takes {pyflakes.cpu:.2f} s.\n\n| Run | Measured | Ratio | Target |\n|---|---|---|---|")
-    row("`--no-cache`, CPU time", f"{cold.cpu:.1f} s", cold.cpu / pyflakes.cpu, " x pyflakes", 4)
-    serial = best_of(repeat, [*check, "--no-cache", "--jobs", 1, "official"], copy)
-    row("`--no-cache --jobs 1`, CPU time", f"{serial.cpu:.1f} s", serial.cpu / pyflakes.cpu, " x pyflakes", 4)
-    row("`--no-cache`, wall time", f"{cold.wall:.1f} s", cold.wall / pyflakes.wall, " x pyflakes", 2.5)
-    run_once([*check, "official"], copy)
-    warm = best_of(repeat, [*check, "official"], copy)
-    row("Warm cache, nothing changed", f"{warm.wall:.2f} s", warm.wall / pyflakes.wall, " x pyflakes", 0.15)
-    for label, name in (("a typical file", TYPICAL_FILE), ("the most read file", MOST_READ_FILE)):
-        edited = best_of(repeat, [*check, "official"], copy, lambda name=name: append_comment(copy / name))  # type: ignore[misc]
-        row(f"Warm cache, {label} edited", f"{edited.wall:.2f} s", edited.wall / pyflakes.wall, " x pyflakes", 0.4)
-    if not cold.output == serial.output == warm.output == edited.output:
-        sys.exit("the cache or the workers changed the findings")
-    fix = best_of(repeat, [tfmigrate, "fix", "--jobs", 2, "--no-cache", "official"], copy)
-    row("`fix`, cold, CPU time", f"{fix.cpu:.1f} s", fix.cpu / cold.cpu, " x `check`", 2.5)
-    peak = max(cold.megabytes, fix.megabytes)
-    row("Peak memory of any process", f"{cold.megabytes:.0f} MB, in `fix` {fix.megabytes:.0f} MB", peak, " MB", 600)
-
-    with tempfile.TemporaryDirectory() as alone:
-        Path(alone, "small.py").write_text(SMALL_FILE, encoding="utf-8")
-        libcst = best_of(5 * repeat, [tools / "python", "-c", "import libcst"], Path(alone))
-        small = best_of(5 * repeat, [tfmigrate, "check", "--no-cache", "small.py"], Path(alone))
-        row("One small file", f"{small.wall:.2f} s", small.wall / libcst.wall, " x `import libcst`", 1.6)
-    if not options.skip_scaling:
-        large = run_once([*check, "--no-cache"], multiplied(copy, 10))
-        row("Ten times the code, CPU time", f"{large.cpu:.0f} s", large.cpu / cold.cpu, " x", 11)
-        row("Ten times the code, memory", f"{large.megabytes:.0f} MB", large.megabytes / cold.megabytes, " x", 10)
+    unit = min(it.wall for it in pyflakes)
+    wall = {name: min(it.wall for it in runs) for name, runs in costs.items()}
+    cpu, delays = min(it.cpu for it in costs["cold"]), min((it for it, _ in servers), key=statistics.median)
+    print(f"pyflakes takes {unit:.2f} s.\n\n| Run | Seconds | Times pyflakes | Target |\n|---|---|---|---|")
+    print(f"| Cold, CPU | {cpu:.3g} | {against(cpu / min(it.cpu for it in pyflakes), 3.2)}")
+    for name, seconds, target in [
+        ("Cold, wall time on 2 cores", wall["cold"], 1.7),
+        ("Nothing changed", wall["unchanged"], 0.1),
+        ("A statement added to a leaf file", wall["leaf"], 0.15),
+        ("A statement added to the widely used `tf_utils.py`", wall["widely used"], 0.25),
+        ("A new file", wall["new"], 0.25),
+        (f"In the server, a statement added in a function; median of {FUNCTIONS}", statistics.median(delays), 0.03),
+    ]:
+        print(f"| {name} | {seconds:.3g} | {against(seconds / unit, target)}")
+    checking, serving = max(it.megabytes for runs in costs.values() for it in runs), max(it for _, it in servers)
+    print(
+        f"\nThe server's 90th percentile is {statistics.quantiles(delays, n=10)[-1]:.2g} s, and its worst {max(delays):.2g} s."
+    )
+    print(f"A cold `fix` takes {fix.cpu / cpu:.2g} times the CPU of `check`.")
+    print(
+        f"Peak memory: {checking:.0f} MB in `check`, {fix.megabytes:.0f} MB in `fix`, {serving:.0f} MB in the server."
+    )
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ class Editor:
         self.client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda params: self._note(params))
         self.client.feature(lsp.WINDOW_SHOW_MESSAGE)(lambda params: self.messages.append(params.message))
         self.wait(self.client.start_io(*map(str, command), cwd=folder, env=environment()))
+        self.process = self.client._server
         self.capabilities = self.ask(
             self.client.initialize_async, lsp.InitializeParams(capabilities, initialization_options=settings)
         ).capabilities
@@ -60,7 +61,7 @@ class Editor:
     def quit(self):
         self.ask(self.client.shutdown_async, None)
         self.client.exit(None)
-        status = self.wait(self.client._server.wait())
+        status = self.wait(self.process.wait())
         self.wait(self.client.stop())
         self._loop.close()
         return status

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import queue
+import signal
 import subprocess
 import threading
 from collections.abc import Iterable
@@ -82,6 +83,8 @@ class Worker:
                 self._process.wait(timeout=5)
             last_lines = self._log.read_text(errors="replace").splitlines()[-_LAST_LINES:]
             ending = f"{self._python} ended with status {self._process.returncode} while {activity}"
+            if self._process.returncode in (-signal.SIGSEGV, -signal.SIGABRT):
+                ending += ". If TensorFlow itself crashed, TF_ENABLE_ONEDNN_OPTS=0 may avoid that"
             cause = "\n".join([ending, *last_lines])
         self.close()
         return Reply(Failure(self._job.side, cause))
