@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import Argument, Call, Facts
+from tfmigrate.analysis.domain.facts import Argument, Call, Facts, once
 from tfmigrate.analysis.domain.values import UNKNOWN, Dataset, Function, Instance, Items, Partial, Value, leaves
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
@@ -56,7 +55,7 @@ class Compilation(NamedTuple):
         return (edits.insert_after(self.call.module, self.call.statement, line),) if self.model_text else ()
 
 
-@lru_cache(maxsize=1)
+@once
 def compilations(facts: Facts) -> list[Compilation]:
     found: list[Compilation] = []
     latest: dict[Value, Compilation] = {}

@@ -186,6 +186,7 @@ class Library(Struct, dict=True):
             assigned = [str(name) for name, value in variables.items() if type(value) is not Deferred]
             is_pinned = path.encode(errors="surrogatepass") in outcome
             reads[path] = self.loaded[path].read(module.index.asked.union(assigned), is_pinned)
+            module.index.forget_nodes()
         return reads
 
     def _checked(self, run: Run, crashes: list[str]) -> list[Finding | Companion]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import takewhile
 
 from msgspec import Struct
@@ -53,18 +54,19 @@ class Names:
         self._added: dict[tuple[tuple[str, ...], nodes.Node | None], _Added] = {}
         """By the modules that are imported from, or else the one that is imported, and the scope that gets it."""
         self._freed: set[str] = set()
-        self._bindings: dict[nodes.Node, dict[str, list[tuple[nodes.Node, str | None]]]] = {}
+        self._bound_in = cache(_bound_in)
+        self._imported_in = cache(lambda scope: {name: it for name, it in self._bound_in(scope).items() if it[0][1]})
 
     def visible(self, paths: tuple[str, ...], offset: int) -> str | None:
         """A name that refers to one of these import paths at the offset."""
         scopes = self._scopes(offset)
-        hidden: set[str] = set()
-        for scope in reversed(scopes):
-            for name, bindings in self._bound_in(scope).items():
-                is_import = all(path in paths for _, path in bindings)
-                if is_import and name not in hidden and (scope is not scopes[-1] or bindings[0][0].end <= offset):
-                    return name
-            hidden.update(self._bound_in(scope))
+        for depth, scope in reversed(list(enumerate(scopes, 1))):
+            for name, bindings in self._imported_in(scope).items():
+                if all(path in paths for _, path in bindings) and (
+                    scope is not scopes[-1] or bindings[0][0].end <= offset
+                ):
+                    if not any(name in self._bound_in(inner) for inner in scopes[depth:]):
+                        return name
         return None
 
     def require(self, path: str, offset: int) -> str:
@@ -252,13 +254,13 @@ class Names:
         ]
         return [scope for scope in scopes if type(scope) is not nodes.Class or scope is scopes[-1]]
 
-    def _bound_in(self, scope: nodes.Node) -> dict[str, list[tuple[nodes.Node, str | None]]]:
-        """Each name that a scope binds: where, and to which import path if it is an import."""
-        if scope not in self._bindings:
-            found = self._bindings[scope] = {}
-            for name, node, path in sorted(_bindings(scope), key=lambda binding: binding[1].start):
-                found.setdefault(name, []).append((node, path))
-        return self._bindings[scope]
+
+def _bound_in(scope: nodes.Node) -> dict[str, list[tuple[nodes.Node, str | None]]]:
+    """Each name that a scope binds: where, and to which import path if it is an import."""
+    found: dict[str, list[tuple[nodes.Node, str | None]]] = {}
+    for name, node, path in sorted(_bindings(scope), key=lambda binding: binding[1].start):
+        found.setdefault(name, []).append((node, path))
+    return found
 
 
 def _joining(module: Module, statement: nodes.Import, alias: str) -> Edit:

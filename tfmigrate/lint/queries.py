@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import Argument, AttributeRead, Call, ClassDefinition, Fact, Facts
+from tfmigrate.analysis.domain.facts import Argument, AttributeRead, Call, ClassDefinition, Fact, Facts, once
 from tfmigrate.analysis.domain.naming import SUPPORT
 from tfmigrate.analysis.domain.values import Class, Function, Instance, Role, Tensor, Unknown, Value, options
 from tfmigrate.fixes.fix import Extent
@@ -60,8 +60,8 @@ def functions(facts: Facts, *prefixes: str) -> Iterator[tuple[str, Call]]:
 
 def reads(facts: Facts, *names: str) -> Iterator[tuple[AttributeRead, nodes.Attribute, Instance]]:
     """Where one of these attributes of a Keras 3 object is read."""
-    for read in facts.of(AttributeRead):
-        if read.name in names and type(read.base) is Instance and type(read.node) is nodes.Attribute:
+    for read in (it for name in dict.fromkeys(names) for it in facts.where(AttributeRead, "name", name)):
+        if type(read.base) is Instance and type(read.node) is nodes.Attribute:
             if is_keras3(read.base, read.base.role):
                 yield read, read.node, read.base
 
@@ -70,11 +70,10 @@ def subclasses(facts: Facts, *roles: Role) -> Iterator[ClassDefinition]:
     return (it for it in facts.of(ClassDefinition) if it.cls.role in roles and it.cls.library)
 
 
-def layer_calls(facts: Facts) -> Iterator[tuple[Instance, Call]]:
+@once
+def layer_calls(facts: Facts) -> list[tuple[Instance, Call]]:
     """Where a layer or model is called."""
-    for call in facts.of(Call):
-        if type(call.callee) is Instance and is_keras3(call.callee, *LAYERS):
-            yield call.callee, call
+    return [(it.callee, it) for it in facts.of(Call) if type(it.callee) is Instance and is_keras3(it.callee, *LAYERS)]
 
 
 def method_of(cls: Class | None, name: str) -> Function | None:
@@ -103,6 +102,7 @@ def is_decorated(function: Function, piece: str) -> bool:
     return any(piece in function.module.index.words(it) for it in function.node.decorators)
 
 
+@once
 def given_to(facts: Facts, piece: str) -> set[Value]:
     """What the code passes first to a function of the support code, and what it gets back."""
     return {it for call in facts.calls_to(SUPPORT + piece) for it in (*options(call.first()), *options(call.result))}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import difflib
 import io
 import os
 import re
 from collections.abc import Iterator, Sequence
+from typing import AnyStr
 
 from tfmigrate.base.text import counted, relative
 from tfmigrate.fixes.inline import folded
 from tfmigrate.report.terminal import Line, Terminal
+from tfmigrate.source.alignment import Matcher
 from tfmigrate.source.file import FileChange
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -37,11 +38,25 @@ def print_diff(output: Terminal, errors: Terminal, changes: Sequence[FileChange]
 
 def _patch(change: FileChange) -> Iterator[bytes]:
     name = os.fsencode(relative(change.after.path))
-    before = io.BytesIO(change.before.data if change.before else b"").readlines()
-    after = io.BytesIO(change.after.data).readlines()
+    before, after = (io.BytesIO(it.data if it else b"").readlines() for it in (change.before, change.after))
     old_name = _header_name(b"a/" + name) if change.before else b"/dev/null"
-    for line in difflib.diff_bytes(difflib.unified_diff, before, after, old_name, _header_name(b"b/" + name)):
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+    yield b"--- %s\n+++ %s\n" % (old_name, _header_name(b"b/" + name))
+    for sign, line in _hunks(before, after):
+        ending = b"" if line and line.endswith(b"\n") else b"\n\\ No newline at end of file\n" if line else b"\n"
+        yield sign.encode() + (line or b"") + ending
+
+
+def _hunks(before: Sequence[AnyStr], after: Sequence[AnyStr]) -> Iterator[tuple[str, AnyStr | None]]:
+    """Each hunk's header, and then its lines with their signs."""
+    for group in Matcher(None, before, after).get_grouped_opcodes():
+        yield f"@@ -{_extent(group[0][1], group[-1][2])} +{_extent(group[0][3], group[-1][4])} @@", None
+        for change, start, end, new_start, new_end in group:
+            yield from ((" " if change == "equal" else "-", line) for line in before[start:end])
+            yield from (("+", line) for line in after[new_start:new_end] if change != "equal")
+
+
+def _extent(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
 def _header_name(name: bytes) -> bytes:
@@ -63,7 +78,6 @@ def _for_reading(change: FileChange, show_generated: bool) -> Iterator[Line]:
     if not show_generated:
         before, after = (folded("\n".join(lines)).split("\n") for lines in (before, after))
     old_name = f"a/{name}" if change.before else "/dev/null"
-    lines = list(difflib.unified_diff(before, after, old_name, f"b/{name}", lineterm=""))
-    yield from ([(header, "bold")] for header in lines[:2])
-    yield from ([(line[0] + line[1:].expandtabs(4), _STYLES.get(line[0], ""))] for line in lines[2:])
+    yield from ([(f"--- {old_name}", "bold")], [(f"+++ b/{name}", "bold")]) if before != after else ()
+    yield from ([(sign + (line or "").expandtabs(4), _STYLES.get(sign[0], ""))] for sign, line in _hunks(before, after))
     yield []

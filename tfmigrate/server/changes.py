@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 
 from lsprotocol import types as lsp
 from pygls.workspace import PositionCodec
@@ -15,6 +14,7 @@ from tfmigrate.base.text import relative
 from tfmigrate.server.documents import UNSAVED, Buffer, View, lines_of
 from tfmigrate.server.session import Session
 from tfmigrate.source import magics
+from tfmigrate.source.alignment import Matcher
 from tfmigrate.source.edits import normalized
 from tfmigrate.source.file import FileChange, SourceFile
 
@@ -73,7 +73,7 @@ def _edit(buffer: Buffer, new: str, ending: str, codec: PositionCodec) -> lsp.Te
             lsp.Range(lsp.Position(start, 0), min(lsp.Position(end, 0), last)),
             "".join(after[new_start:new_end]).replace("\n", ending),
         )
-        for change, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes()
+        for change, start, end, new_start, new_end in Matcher(None, before, after).get_opcodes()
         if change != "equal"
     ]
     return lsp.TextDocumentEdit(lsp.OptionalVersionedTextDocumentIdentifier(buffer.uri, buffer.version), edits)

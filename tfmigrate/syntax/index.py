@@ -32,7 +32,12 @@ class Index:
         self.asked: set[str] = set()
         """The top-level names that were looked up, and the questions about the whole file. The engine resets it."""
         self._kinds: dict[nodes.Node, defaultdict[type, list[Any]]] = {}
+        self._exits: dict[nodes.Node, list[nodes.Branch]] = {}
         self._words: dict[nodes.Node, frozenset[str]] = {}
+
+    def forget_nodes(self) -> None:
+        """Free the lists of nodes, which take more memory than the tree."""
+        self._kinds.clear()
 
     def answer(self, question: str) -> Collection[str]:
         """To one of the QUESTIONS."""
@@ -75,7 +80,7 @@ class Index:
         """The tests in the node's function that came out a certain way wherever the node runs."""
         around = self.around(node)
         for outer, inner in zip(around, [node, *around], strict=False):
-            for test, holds in _tests_before(outer, inner):
+            for test, holds in (*_tests_before(outer, inner), *self._early_exits(outer, inner)):
                 yield from nodes.implied_by(test, holds)
             if type(outer) is nodes.Function:
                 break
@@ -200,6 +205,14 @@ class Index:
             found.append((whole, nodes.dotted(whole).removeprefix(name)))
         return found
 
+    def _early_exits(self, outer: nodes.Node, inner: nodes.Node) -> Iterator[tuple[nodes.Expression, bool]]:
+        block = nodes.block_of(outer, inner)
+        if block and block[0] not in self._exits:
+            leaving = (takewhile(lambda it: _leaves(it.body[-1]), it.branches) for it in block if type(it) is nodes.If)
+            self._exits[block[0]] = [branch for branches in leaving for branch in branches]
+        for branch in takewhile(lambda it: it.end <= inner.start, self._exits[block[0]] if block else ()):
+            yield branch.test, False
+
     def _scope(self, within: nodes.Node | None, question: str) -> nodes.Node:
         if within is None or within is self.tree:
             self.asked.add(question)
@@ -253,9 +266,6 @@ def _tests_before(outer: nodes.Node, inner: nodes.Node) -> Iterator[tuple[nodes.
         yield from ((it, outer.operators[0] == "and") for it in outer.operands if it.end <= inner.start)
     elif type(outer) is nodes.Comprehension and inner in (outer.key, outer.value):
         yield from ((test, True) for clause in outer.clauses for test in clause.conditions)
-    for earlier in nodes.statements_before(outer, inner):
-        if type(earlier) is nodes.If:
-            yield from ((it.test, False) for it in takewhile(lambda it: _leaves(it.body[-1]), earlier.branches))
 
 
 def _leaves(last: nodes.Statement) -> bool:

@@ -11,6 +11,7 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterator
+from itertools import takewhile
 from operator import attrgetter
 from typing import Any, TypeAlias
 from typing import Literal as OneOf
@@ -397,12 +398,18 @@ def names_bound_by(node: Node) -> Iterator[str]:
                 targets.extend(children(target))
 
 
-def statements_before(outer: Node, inner: Node) -> tuple[Statement, ...]:
-    """What precedes a statement in its own block of the node around it."""
+def block_of(outer: Node, inner: Node) -> tuple[Statement, ...]:
+    """The statement's own block of the node around it."""
     for block in (getattr(outer, field, ()) for field in ("body", "orelse", "final")):
-        if type(block) is tuple and inner in block:
-            return block[: block.index(inner)]
+        if type(block) is tuple:
+            first = bisect_left(block, inner.start, key=lambda it: it.start)
+            if inner in block[first : first + 1]:
+                return block
     return ()
+
+
+def statements_before(outer: Node, inner: Node) -> Iterator[Statement]:
+    return takewhile(lambda it: it is not inner, block_of(outer, inner))
 
 
 def implied_by(test: Expression, holds: bool) -> Iterator[tuple[Expression, bool]]:

@@ -6,9 +6,11 @@ A line that runs in several ways gives one fact for each.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import wraps
 from itertools import filterfalse
-from typing import TYPE_CHECKING, Literal, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from msgspec import Struct, field
 
@@ -250,6 +252,8 @@ class StaticRead(Struct):
 
 _SOME_SIZE = Dim.unknown()
 F = TypeVar("F", bound=Fact)
+R = TypeVar("R")
+P = ParamSpec("P")
 
 
 class Facts:
@@ -271,6 +275,8 @@ class Facts:
         self._by_type: defaultdict[type[Fact], list[Fact]] = defaultdict(list)
         self._calls: defaultdict[str, list[Call]] = defaultdict(list)
         self._methods: defaultdict[str, list[Call]] = defaultdict(list)
+        self._groups: dict[Hashable, tuple[dict[Hashable, list[Any]], int]] = {}
+        self.derived: dict[Hashable, Any] = {}
 
     @property
     def count(self) -> int:
@@ -310,6 +316,19 @@ class Facts:
         """All facts of one kind, in the order in which they happened."""
         return self._by_type[kind]  # type: ignore[return-value]
 
+    def where(self, kind: type[F], key: str | Callable[[F], Hashable], value: Hashable) -> Sequence[F]:
+        """The facts for which an attribute or a function has this value. Unlike a search, it may be used in a loop."""
+        facts, (groups, known) = self.of(kind), self._groups.get((kind, key), ({}, 0))
+        if known < len(facts):
+            key_of = attrgetter(key) if isinstance(key, str) else key
+            for fact in facts[known:]:
+                groups.setdefault(key_of(fact), []).append(fact)
+            self._groups[kind, key] = groups, len(facts)
+        return groups.get(value, ())
+
+    def calls_on(self, receiver: Value | None, *methods: str) -> list[Call]:
+        return [call for call in self.where(Call, "receiver", receiver) if call.method in methods]
+
     def calls_to(self, *names: str) -> Iterator[Call]:
         for name in names:
             yield from self._calls.get(name, ())
@@ -325,3 +344,15 @@ class Facts:
                 receiver = call.receiver
                 if not on or (type(receiver) is Instance and receiver.role in on):
                     yield call
+
+
+def once(derive: Callable[Concatenate[Facts, P], R]) -> Callable[Concatenate[Facts, P], R]:
+    """Keep what a function derives from a finished run's facts, so that a rule may ask for it in a loop."""
+
+    @wraps(derive)
+    def kept(facts: Facts, /, *arguments: P.args, **_: P.kwargs) -> R:
+        if (key := (derive, arguments)) not in facts.derived:
+            facts.derived[key] = derive(facts, *arguments, **_)
+        return facts.derived[key]  # type: ignore[no-any-return]
+
+    return kept

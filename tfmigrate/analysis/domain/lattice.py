@@ -40,6 +40,7 @@ from tfmigrate.analysis.domain.values import (
 
 MOST_OPTIONS = 16
 _MOST_CONSTANTS = 4
+_MOST_MARKS = 64
 _DEEPEST_NESTING = 4
 _DEEPEST_SIGNATURE = 3
 _PYTHON_TYPES: dict[type, Any] = {int: "int", float: "float", bool: "bool", str: "str"}
@@ -94,7 +95,9 @@ def _merge(run: Run, left: Any, right: Any, depth: int) -> Value | None:
     elif kind is Tensor:
         return _merge_tensors(left, right)
     elif kind is Unknown:
-        return Unknown(left.marks | right.marks, left.is_dynamic or right.is_dynamic, _both_later(run, left, right))
+        return Unknown(
+            _both(left.marks, right.marks), left.is_dynamic or right.is_dynamic, _both_later(run, left, right)
+        )
     elif kind is Const:
         same = type(left.value) is type(right.value) and left.value == right.value
     elif kind is Python:
@@ -129,6 +132,10 @@ def _merge(run: Run, left: Any, right: Any, depth: int) -> Value | None:
     return left if same else None
 
 
+def _both(left: frozenset[Hashable], right: frozenset[Hashable]) -> frozenset[Hashable]:
+    return left if len(left) >= _MOST_MARKS else right if len(right) >= _MOST_MARKS else left | right
+
+
 def _both_later(run: Run, left: Unknown, right: Unknown) -> Callable[[], Value] | None:
     if left.later and right.later and left.later is not right.later:
         return cache(lambda: join(run, worked_out(left), worked_out(right)))
@@ -152,7 +159,7 @@ def _merge_tensors(left: Tensor, right: Tensor) -> Tensor | None:
         left.trail or right.trail,
         left.is_likely,
         left.may_be_nest or right.may_be_nest,
-        left.marks | right.marks,
+        _both(left.marks, right.marks),
         left.content if left.content == right.content else None,
         left.is_readable if left.is_readable == right.is_readable else None,
         left.layout,

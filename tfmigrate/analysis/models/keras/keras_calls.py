@@ -354,14 +354,23 @@ def trace_hooks(frame: Frame, optimizer: Value | None, context: Context) -> None
     """A training step runs the optimizer's schedule, and the regularizers and constraints of the weights."""
     made = optimizer.created if type(optimizer) is Instance else None
     hooks = [(made, made.argument(0, "learning_rate"), Tensor(Kind.SYMBOLIC, None, SCALAR))] if made else []
-    for layer in (*frame.run.facts.calls_under("keras.layers."), *frame.run.facts.method_calls("add_weight")):
-        named = [it for it in layer.arguments if (it.keyword or "").endswith(keras_state.WEIGHT_HOOKS)]
-        hooks += [(layer, it, Tensor(Kind.SYMBOLIC)) for it in named if layer.entry is frame.run.entry]
+    for layer in frame.run.facts.where(Call, _entry_if_hooked, (frame.run.entry,)):
+        hooks += [(layer, it, Tensor(Kind.SYMBOLIC)) for it in _weight_hooks(layer)]
     for owner, hook, tensor in hooks:
         if hook and calls.is_project_code(hook.value) and context.is_graph:
             tensor.trail = owner.frame.trail(owner.node, "Keras calls it in each training step", context.trail)
             inner = replace(context, trail=tensor.trail, autograph=context.autograph and context.in_keras)
             calls.call_back(frame, frame.statement, hook.value, [tensor], inner)
+
+
+def _weight_hooks(call: Call) -> list[Argument]:
+    is_maker = call.name.startswith("keras.layers.") or call.method == "add_weight"
+    named = [it for it in call.arguments if (it.keyword or "").endswith(keras_state.WEIGHT_HOOKS)] if is_maker else []
+    return [it for it in named if calls.is_project_code(it.value)]
+
+
+def _entry_if_hooked(call: Call) -> tuple[Function | None] | None:
+    return (call.entry,) if _weight_hooks(call) else None
 
 
 def _batch_of(row: Shape) -> Shape:
