@@ -112,9 +112,8 @@ def main() -> None:
     ]:
         print(f"| {name} | {seconds:.3g} | {against(seconds / unit, target)}")
     checking, serving = max(it.megabytes for runs in costs.values() for it in runs), max(it for _, it in servers)
-    print(
-        f"\nThe server's 90th percentile is {statistics.quantiles(delays, n=10)[-1]:.2g} s, and its worst {max(delays):.2g} s."
-    )
+    slow = statistics.quantiles(delays, n=10)[-1]
+    print(f"\nThe server's 90th percentile is {slow:.2g} s, and its worst {max(delays):.2g} s.")
     print(f"A cold `fix` takes {fix.cpu / cpu:.2g} times the CPU of `check`.")
     print(
         f"Peak memory: {checking:.0f} MB in `check`, {fix.megabytes:.0f} MB in `fix`, {serving:.0f} MB in the server."

@@ -30,7 +30,8 @@ def files(count: int) -> dict[str, str]:
 
 def lines(count: int) -> dict[str, str]:
     layer = (
-        "class L{n}(tf.keras.layers.Layer):\n    def build(self, shape):\n        self.dense = tf.keras.layers.Dense(2)\n"
+        "class L{n}(tf.keras.layers.Layer):\n"
+        "    def build(self, shape):\n        self.dense = tf.keras.layers.Dense(2)\n"
         "    def call(self, a):\n        return tf.nn.relu(self.dense(a)) + {n}\n"
         "def f{n}(a):\n    model = tf.keras.Model(a, L{n}()(a))\n    model.compile('sgd', 'mse')\n    return model\n"
         "f{n}(x)\n"
@@ -49,7 +50,8 @@ def branches(count: int) -> dict[str, str]:
 
 
 def findings(count: int) -> dict[str, str]:
-    faults = "y{n} = tf.exp(x)\ns{n} = x.shape.as_list()\n@tf.function\ndef f{n}(a):\n    return tf.constant([tf.shape(a)[0]])\n"
+    faults = "y{n} = tf.exp(x)\ns{n} = x.shape.as_list()\n"
+    faults += "@tf.function\ndef f{n}(a):\n    return tf.constant([tf.shape(a)[0]])\n"
     return {"a.py": HEADER + repeated(count // 3 + 1, faults)}
 
 

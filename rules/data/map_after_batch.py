@@ -129,7 +129,7 @@ def _may_be_uneven(step: Call) -> bool:
 def _fix(facts: Facts, step: Call, batch: Call, decoders: list[Call]) -> Fix | None:
     if step.method != "map" or not step.syntax or type(step.receiver) is not Dataset:
         return None
-    inside = [call for call in facts.of(Call) if call.context.mapped_by is step]
+    inside = list(facts.where(Call, "context.mapped_by", step))
     signs = {_batch_work(call, decoders) for call in inside}
     if step in facts.using_batch_axis or True in signs:
         return _around_decoders(facts, step, inside, decoders)

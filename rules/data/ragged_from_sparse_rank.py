@@ -101,7 +101,7 @@ def _ragged_feature(
         )
         if (declares and other.node is not parser.node) or (sparse in tensors_in(*other.values) and other is not call):
             return None
-    if any(read.base is sparse for read in facts.of(AttributeRead)):
+    if facts.where(AttributeRead, "base", sparse):
         return None
     splits = call.argument(2, "row_splits_dtype")
     dtype = source(call.module, splits.node.value) if splits and splits.node else f"{TF}.int64"

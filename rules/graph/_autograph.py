@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from tfmigrate.analysis.domain import keras_state
 from tfmigrate.analysis.domain.facts import Fact
 from tfmigrate.analysis.domain.naming import symbol
@@ -101,9 +99,10 @@ class _Body:
         self.attributes: set[str] = set()
         self.doubt = ""
         self._seen: set[nodes.Function] = set()
-        self._values: defaultdict[nodes.Node, set[Value]] = defaultdict(set)
-        for node, value in run.visits_of_all_entries():
-            self._values[node].update(options(value))
+        self._run = run
+
+    def _values(self, node: nodes.Node) -> set[Value]:
+        return {it for value in self._run.values_at.get(node, ()) for it in options(value)}
 
     def read(self, module: Module, function: nodes.Function) -> None:
         if function in self._seen:
@@ -127,7 +126,7 @@ class _Body:
         is_attribute = type(node) is nodes.Attribute and node.name not in ("shape", "dtype", "rank")
         if not is_attribute and (type(node) is not nodes.Name or node.id in local):
             return ""
-        values = self._values[node]
+        values = self._values(node)
         if type(node) is nodes.Attribute and not any(type(it) is Symbol for it in values):
             self.attributes.add(node.name)
         is_rebound = type(node) is nodes.Name and _is_rebound(module, node.id)
@@ -136,7 +135,7 @@ class _Body:
     def _is_pure_call(self, module: Module, call: nodes.Call, own: set[str]) -> bool:
         owner = call.function.base if type(call.function) is nodes.Attribute else call
         # What was never evaluated lies on a path that a decided test rules out, or it is not known.
-        callees = self._values[call.function] or {symbol(module.index.path_of(call.function))}
+        callees = self._values(call.function) or {symbol(module.index.path_of(call.function))}
         return all(self._is_pure(callee, nodes.dotted(owner) in own) for callee in callees)
 
     def _is_pure(self, callee: Value, is_of_own_variable: bool) -> bool:

@@ -105,10 +105,14 @@ def _name_for_shape(place: GraphLoop | Step, written: str) -> str:
 def _restore_where_made(change: Change, repair: Repair) -> list[Edit] | None:
     """Around the expression that gives the new value, in a function that can name the old one."""
     loop, after = change.loop, change.variable.after
-    visited = {node for node, value in loop.frame.run.visits_of_all_entries() if value is after}
+    values = loop.frame.run.values_at
     for step in (it for it in loop.steps if after in tensors_in(it.value)):
         function, way = step.frame.function, next(_ways_to_old_value(change, step), None)
-        made = min(visited.intersection(nodes.walk(step.statement)), key=lambda it: it.end, default=None)
+        made = min(
+            (it for it in nodes.walk(step.statement) if after in values.get(it, ())),
+            key=lambda it: it.end,
+            default=None,
+        )
         if not way or not function or made is None or made is step.node:
             continue
         (root, written), saved = way, []

@@ -89,9 +89,8 @@ def _tensor_array(facts: Facts, call: Call, collected: Items) -> Fix | None:
     ):
         return None
     name = function.base.id
-    ops_by_node = {
-        other.node: other for other in facts.calls_under("tf.") if other.frame is call.frame and ops.is_op(other.name)
-    }
+    beside = facts.where(Call, "frame", call.frame)
+    ops_by_node = {it.node: it for it in beside if it.name.startswith("tf.") and ops.is_op(it.name)}
     changes: list[Edit] = []
     is_joined = has_start = False
     for node, parent, *outer in uses_of(call, name):

@@ -37,7 +37,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import tensors
-from tfmigrate.analysis.domain.facts import Argument, Call, Facts
+from tfmigrate.analysis.domain.facts import Argument, Call, Facts, once
 from tfmigrate.analysis.domain.values import (
     Items,
     Kind,
@@ -164,13 +164,18 @@ def _are_rows_of_sizes(node: nodes.Node, value: Items) -> bool:
     )
 
 
+@once
+def _positions(facts: Facts) -> dict[Call, int]:
+    return {call: position for position, call in enumerate(facts.of(Call))}
+
+
 def _needs_static_size(facts: Facts, call: Call) -> bool:
     """Whether code after the call reads a static size, or hands tensors to Keras, which does."""
-    position = facts.of(Call).index(call)
+    position = _positions(facts)[call]
     return (
         call.context.in_keras
         or call.context.loop is not None
-        or any(read.count > position for read in facts.static_reads)
+        or any(read.count > position for read in facts.static_reads[-1:])
     )
 
 

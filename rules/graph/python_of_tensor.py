@@ -223,7 +223,7 @@ def _for_eager_runs(call: Call, fix: Fix | None) -> Fix | None:
     """Eagerly the call gives a tensor too once it is fixed. That will do, unless code counts on what it gave before."""
     if fix is None or call.syntax is None:
         return fix
-    reads = (it for it in call.frame.run.facts.of(AttributeRead) if it.frame is call.frame)
+    reads = call.frame.run.facts.where(AttributeRead, "frame", call.frame)
     if any(is_really_symbolic(it.base) and it.name in _ARRAY_MEMBERS for it in reads):
         return None
     handed_on = [call.frame.result or UNKNOWN, *(it.value for it in call.frame.run.facts.of(AttributeWrite))]

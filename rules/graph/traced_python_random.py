@@ -61,8 +61,11 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 
 def _is_seed(facts: Facts, draw: Call) -> bool:
     """A seed for a TensorFlow op is meant to be drawn once."""
-    seeds = (call.value(None, "seed") for call in facts.of(Call) if call.context.is_graph)
-    return any(getattr(seed, "stands_for", None) is draw for seed in seeds)
+    return bool(facts.where(Call, _draw_of_seed, draw))
+
+
+def _draw_of_seed(call: Call) -> Call | None:
+    return getattr(call.value(None, "seed"), "stands_for", None) if call.context.is_graph else None
 
 
 def _is_kept(draw: Call) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -94,3 +95,11 @@ def code_of(given: Value) -> tuple[Function, list[nodes.Parameter]] | None:
         [it for it in given.node.parameters[skipped:] if it.kind == "positional"] if type(given) is Function else []
     )
     return (given, parameters) if type(given) is Function and len(parameters) > 1 else None
+
+
+@once
+def compilations_by_model(facts: Facts) -> defaultdict[Value | None, list[Compilation]]:
+    found: defaultdict[Value | None, list[Compilation]] = defaultdict(list)
+    for compiled in compilations(facts):
+        found[compiled.model].append(compiled)
+    return found

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import AttributeRead, Call, Fact, Facts, Operation
+from tfmigrate.analysis.domain.facts import AttributeRead, Call, Fact, Facts, Operation, once
 from tfmigrate.analysis.domain.truth import truth
 from tfmigrate.analysis.domain.values import (
     FALSE,
@@ -34,7 +34,7 @@ from tfmigrate.syntax import nodes
 from tfmigrate.syntax.index import Index
 
 from . import feeds, keras_models
-from .compilations import compilations
+from .compilations import compilations, compilations_by_model
 
 _OF_VALUES = ("Multiply", "Maximum", "Minimum")
 _TRAINING = ("fit", "train_on_batch", "fit_generator", "apply_gradients", "gradient", "minimize")
@@ -49,9 +49,11 @@ def _made(call: Call) -> Instance:
 def _uses(facts: Facts, call: Call) -> Iterator[Call]:
     """Where the object is called or updated."""
     made = _made(call)
-    for it in facts.timeline:
-        if type(it) is Call and (it.callee is made or (it.receiver is made and it.method == "update_state")):
-            yield it
+    return iter(facts.where(Call, _run_object, made))
+
+
+def _run_object(call: Call) -> Value:
+    return call.receiver if call.method == "update_state" else call.callee
 
 
 def _inner(call: Call) -> Instance | None:
@@ -85,7 +87,7 @@ def is_stateful(facts: Facts, call: Call) -> Fact | None:
 
 
 def had_metrics(facts: Facts, call: Call) -> Fact | None:
-    same = [it for it in compilations(facts) if it.model is call.receiver]
+    same = compilations_by_model(facts)[call.receiver]
     earlier = itertools.takewhile(lambda it: it.call is not call, same)
     cause = next(
         (it.call for it in earlier if not all(map(is_none, it.metrics)) and it.call.node is not call.node), None
@@ -181,9 +183,12 @@ def given_ragged(facts: Facts, call: Call) -> Fact | None:
 
 
 def given_mask(facts: Facts, call: Call) -> Fact | None:
-    return next(
-        (origin for layer, origin in keras_models.masked_layers(facts) if layer is _made(call) and origin), None
-    )
+    return _first_masks(facts).get(_made(call))
+
+
+@once
+def _first_masks(facts: Facts) -> dict[Instance, Call]:
+    return {layer: origin for layer, origin in reversed(list(keras_models.masked_layers(facts))) if origin}
 
 
 def merges_masks(facts: Facts, call: Call) -> Fact | None:
@@ -219,7 +224,7 @@ def holds_adapted_statistics(facts: Facts, call: Call) -> Fact | None:
 
 
 def given_unscaled_gradients(facts: Facts, call: Call) -> Fact | None:
-    steps = (it for it in facts.method_calls("apply_gradients") if it.receiver is _made(call))
+    steps = iter(facts.calls_on(_made(call), "apply_gradients"))
     return next((it for it in steps if it.module.index.words().isdisjoint({"get_scaled_loss", "scale_loss"})), None)
 
 
@@ -280,9 +285,13 @@ def given_activations(facts: Facts, call: Call) -> Fact | None:
 def names_no_layer(facts: Facts, call: Call) -> Fact | None:
     """A name that the project gives itself stays, or is TFM153's."""
     name, index = constant(call.first()), call.module.index
-    is_own = any(constant(it.value(None, "name")) == name for it in facts.of(Call) if it is not call)
+    is_own = any(it is not call for it in facts.where(Call, _given_name, repr(name)))
     is_known = _made(call).created and not _made(call).created.name.endswith("load_model")  # type: ignore[union-attr]
-    return call if is_known and not is_own and list(index.strings().values()).count(name) == 1 else None
+    return call if is_known and not is_own and type(name) is str and index.texts()[name] == 1 else None
+
+
+def _given_name(call: Call) -> str:
+    return repr(constant(call.value(None, "name")))
 
 
 def stops_within_data(facts: Facts, call: Call) -> Fact | None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import msgspec
 
-from tfmigrate.analysis.domain.state import FORK, Run
+from tfmigrate.analysis.domain.state import FORK, Module, Run
 from tfmigrate.analysis.domain.values import Function, Value, options
 from tfmigrate.engine.records import Reach, claim, short_key
 from tfmigrate.fixes.fix import ANY_SETTING, ANY_VALUE, SAME_FAULT, Need, sort_of
@@ -21,15 +21,17 @@ def reach_of(run: Run, findings: Sequence[Finding]) -> Reach:
     coverage = run.coverage
     statements: defaultdict[str, defaultdict[str, defaultdict[int, set[int]]]]
     statements = defaultdict(lambda: defaultdict(lambda: defaultdict(set)))
+    modules = {}
     for entry, visits in coverage.by_entry.items():
         key = short_key(entry.key) if entry else 0
         for statement, module in dict(visits.statements).items():
             definition, offset = module.index.outline.place(statement.start)
             statements[module.path][definition][key].add(offset)
+            modules[module.path] = module
     entries = {short_key(it.key): _names_of(it) for it in coverage.by_entry if it}
     return Reach(
         {path: msgspec.msgpack.encode(starts) for path, starts in statements.items()},
-        _needs_met(run, findings),
+        _needs_met(run, modules, findings),
         entries,
         list(map(short_key, coverage.called)),
         list(map(short_key, +coverage.unread)),
@@ -42,40 +44,35 @@ def _names_of(function: Function) -> list[int]:
     return list(map(short_key, (function.key, f".{function.node.name}", function.module.path)))
 
 
-def _needs_met(run: Run, findings: Sequence[Finding]) -> set[tuple[int, int]]:
+def _needs_met(run: Run, modules: Mapping[str, Module], findings: Sequence[Finding]) -> set[tuple[int, int]]:
     """Each claim, with the entries for which it holds in every run."""
-    shown: defaultdict[tuple[str, Site, str], set[int]] = defaultdict(set)
+    shown: defaultdict[tuple[str, Site], dict[str, set[int]]] = defaultdict(dict)
     wanted: set[tuple[str, Site, Need]] = set()
     for finding in findings:
         fix = finding.fix
         if fix and finding.occasion:
-            shown[finding.code, finding.site, finding.occasion.entry].add(finding.occasion.fact)
+            shown[finding.code, finding.site].setdefault(finding.occasion.entry, set()).add(finding.occasion.fact)
         while fix and fix.needs != ANY_VALUE:
             wanted.add((finding.code, finding.site, fix.needs))
             fix = fix.otherwise
     asked = {(site.path, site.start, site.end) for _, site, _ in wanted}
     asked |= {(site.path, start, end) for _, site, need in wanted for start, end, _ in need.operands}
-    places = {place: _node_at(run, *place) for place in asked}
-    watched, logs = set(places.values()), defaultdict[tuple[str, nodes.Node], list[Value]](list)
+    places = {(path, *span): modules[path].index.at(nodes.Node(*span)) for path, *span in asked}
+    logs: dict[nodes.Node, dict[str, list[Value]]] = {node: {} for node in places.values()}
     for entry, visits in run.coverage.by_entry.items() if wanted else ():
         for node, value in chain(visits.expressions, visits.statements):
-            if node in watched:
-                logs[entry.key if entry else "", node].append(value)  # type: ignore[arg-type]
-    met = set()
-    for entry_key in {key for key, _ in logs} | {key for _, _, key in shown}:
-        for code, site, need in wanted:
-            facts = shown.get((code, site, entry_key))
-            if facts and len(facts) >= len(logs[entry_key, places[site.path, site.start, site.end]]):
-                met.add((claim(code, site, SAME_FAULT), short_key(entry_key)))
-            seen = [(logs[entry_key, places[site.path, start, end]], sort) for start, end, sort in need.operands]
-            if seen and all(values and _are_all(values, sort) for values, sort in seen):
-                met.add((claim(code, site, need), short_key(entry_key)))
+            if node in logs:
+                logs[node].setdefault(entry.key if entry else "", []).append(value)  # type: ignore[arg-type]
+    met: set[tuple[int, int]] = set()
+    for code, site, need in wanted:
+        runs, facts = logs[places[site.path, site.start, site.end]], shown[code, site]
+        operands = [(logs[places[site.path, start, end]], sort) for start, end, sort in need.operands]
+        suited = {(SAME_FAULT, key) for key in facts if len(facts[key]) >= len(runs.get(key, ()))}
+        for key in operands[0][0] if operands else ():
+            if all(key in values and _are_all(values[key], sort) for values, sort in operands):
+                suited.add((need, key))
+        met.update((claim(code, site, it), short_key(key)) for it, key in suited)
     return met
-
-
-def _node_at(run: Run, path: str, start: int, end: int) -> nodes.Node:
-    module = next(it for visits in run.coverage.by_entry.values() for _, it in visits.statements if it.path == path)
-    return module.index.at(nodes.Node(start, end))
 
 
 def _are_all(values: Sequence[Value], sort: str) -> bool:

@@ -43,7 +43,7 @@ class Fingerprints:
         if part not in self._parts:
             index = self.module.index
             if isinstance(part, str):
-                text = ascii(sorted(index.answer(part)))
+                text = ascii(index.answer(part))
             else:
                 text = f"{index.outline.place(part.start)[0]} {self._code[part.start : part.end]}"
             self._parts[part] = digest(text.encode(errors="surrogatepass"))

@@ -143,7 +143,7 @@ class Names:
             for alias in statement.names:
                 name = statement.bound_name(alias)
                 if any(it.start <= alias.start < it.end for it in removals) and len(index.imported[name]) == 1:
-                    self._freed.update([name] * (index.references(name) is not None))
+                    self._freed.update([name] * (index.is_only_imported(name)))
 
     def unused(self, wanted: str) -> str:
         return wanted if wanted in self._freed else edits.fresh_name(self.module, wanted)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 
 from tfmigrate.analysis.domain import symbols
 from tfmigrate.analysis.domain.naming import SUPPORT_MAKER
@@ -39,6 +40,7 @@ def _is_support(node: nodes.Node) -> bool:
     return type(node) is nodes.Function and node.name.startswith(SUPPORT_MAKER)
 
 
+@cache
 def moved_path(path: str, has_variable: bool) -> str | None:
     """The path in tf_keras of one that leads to Keras 3."""
     found = _ROOT.match(path)
@@ -103,14 +105,11 @@ def _through_tensorflow(module: Module, node: nodes.Node, bound: str, has_variab
 
 def _own_name(module: Module, use: nodes.Node) -> str:
     """The name that will stand for tf_keras: the file's name for Keras, if it has one."""
-    for statement in module.tree.body:
-        if type(statement) is nodes.Import and statement.end <= use.start:
+    for statement in module.index.of(nodes.Import):
+        if statement.end <= use.start and module.index.parent(statement) is module.tree:
             for alias in statement.names:
                 name = statement.bound_name(alias)
-                if (
-                    moved_path(statement.bound_path(alias), False) == "tf_keras"
-                    and module.index.references(name) is not None
-                ):
+                if moved_path(statement.bound_path(alias), False) == "tf_keras" and module.index.is_only_imported(name):
                     return name
     return edits.imported("tf_keras")
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, TypeVar
@@ -32,23 +32,27 @@ class Index:
         self.asked: set[str] = set()
         """The top-level names that were looked up, and the questions about the whole file. The engine resets it."""
         self._kinds: dict[nodes.Node, defaultdict[type, list[Any]]] = {}
+        self._sorted: dict[tuple[nodes.Node, type], list[Any]] = {}
+        self._by_name: dict[tuple[nodes.Node | None, type], defaultdict[str, list[Any]]] = {}
         self._exits: dict[nodes.Node, list[nodes.Branch]] = {}
         self._words: dict[nodes.Node, frozenset[str]] = {}
 
     def forget_nodes(self) -> None:
         """Free the lists of nodes, which take more memory than the tree."""
-        self._kinds.clear()
+        self._kinds, self._sorted, self._by_name = {}, {}, {}
 
-    def answer(self, question: str) -> Collection[str]:
+    def answer(self, question: str) -> list[object]:
         """To one of the QUESTIONS."""
         found = getattr(self, question.removeprefix(EVERYTHING))
-        return found() if callable(found) else found  # type: ignore[no-any-return]
+        found = found() if callable(found) else found
+        return sorted(found.items() if isinstance(found, dict) else found)
 
     def of(self, kind: type[N], within: nodes.Node | None = None) -> list[N]:
         """The nodes of one kind, in the order of the file; of two that start together, the outer one first."""
-        if within is None or within is self.tree:
-            self.asked.add(EVERYTHING)
-        return sorted(self._by_kind(within or self.tree)[kind], key=lambda node: (node.start, -node.end))
+        key = self._scope(within, EVERYTHING), kind
+        if key not in self._sorted:
+            self._sorted[key] = sorted(self._by_kind(key[0])[kind], key=lambda node: (node.start, -node.end))
+        return self._sorted[key]
 
     def around(self, node: nodes.Node) -> list[nodes.Node]:
         """The nodes that enclose this one, innermost first."""
@@ -100,19 +104,20 @@ class Index:
 
     def calls(self, *names: str, within: nodes.Node | None = None) -> list[nodes.Call]:
         """The calls of functions or methods with one of these last names."""
-        return [call for call in self.of(nodes.Call, within) if self.name_of(call.function) in names]
+        named = self._named(nodes.Call, within, lambda call: self.name_of(call.function))
+        return sorted([it for name in set(names) for it in named[name]], key=lambda node: (node.start, -node.end))
 
     def uses(self, name: str, within: nodes.Node | None = None) -> list[nodes.Name]:
         """Where a variable of this name is read or assigned."""
-        return [node for node in self.of(nodes.Name, within) if node.id == name]
+        return self._named(nodes.Name, within, lambda node: node.id)[name]
 
     def strings(self, within: nodes.Node | None = None) -> dict[nodes.Literal, str]:
         return {node: node.value for node in self.of(nodes.Literal, within) if type(node.value) is str}
 
-    def texts(self) -> set[str]:
-        """The values of all its strings."""
+    def texts(self) -> Counter[str]:
+        """How often each string occurs."""
         self.asked.add("?texts")
-        return {it.value for it in self._by_kind(self.tree)[nodes.Literal] if type(it.value) is str}
+        return self._texts
 
     def assigns_attribute(self, name: str, within: nodes.Node) -> bool:
         targets = [target for statement in self.of(nodes.Assign, within) for target in statement.targets]
@@ -144,7 +149,7 @@ class Index:
     def definitions(self) -> frozenset[str]:
         """The names of its functions and classes, at any depth."""
         self.asked.add("?definitions")
-        return frozenset(it.name for it in self._statements if isinstance(it, nodes.Function | nodes.Class))
+        return self._definitions
 
     @cached_property
     def imported(self) -> dict[str, list[str]]:
@@ -187,16 +192,19 @@ class Index:
             self._words[scope] = attributes.union(".".join(paths).split(".") if paths else ())
         return self._words[scope]
 
+    def is_only_imported(self, name: str) -> bool:
+        self.asked.add(EVERYTHING)
+        return name not in self._own_names
+
     def references(self, name: str) -> list[tuple[nodes.Node, str]] | None:
         """Each dotted expression that starts with an imported name, and the rest of it; None if it has other meanings.
 
         Code that the analysis prunes as another version's counts too: it must not lose its import.
         """
-        uses = self.uses(name)
-        if name in self._own_names:
+        if not self.is_only_imported(name):
             return None
         found = []
-        for use in uses:
+        for use in self.uses(name):
             whole: nodes.Node = use
             for outer in self.around(use):
                 if type(outer) is not nodes.Attribute:
@@ -228,6 +236,22 @@ class Index:
     def _variables(self, within: nodes.Node) -> list[str]:
         kinds = self._by_kind(within)
         return [name for kind in _BINDERS for node in kinds[kind] for name in nodes.names_bound_by(node)]
+
+    def _named(self, kind: type[N], within: nodes.Node | None, name_of: Callable[[N], str]) -> dict[str, list[N]]:
+        found, key = self.of(kind, within), (within, kind)
+        if key not in self._by_name:
+            self._by_name[key] = defaultdict(list)
+            for node in found:
+                self._by_name[key][name_of(node)].append(node)
+        return self._by_name[key]
+
+    @cached_property
+    def _definitions(self) -> frozenset[str]:
+        return frozenset(it.name for it in self._statements if isinstance(it, nodes.Function | nodes.Class))
+
+    @cached_property
+    def _texts(self) -> Counter[str]:
+        return Counter(it.value for it in self._by_kind(self.tree)[nodes.Literal] if type(it.value) is str)
 
     @cached_property
     def _own_names(self) -> frozenset[str]:

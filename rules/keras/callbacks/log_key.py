@@ -73,7 +73,7 @@ _CAVEAT = "the logs have the keys of Keras 2 again, so code that reads those of 
 )
 def check(facts: Facts) -> Iterator[Finding | Companion]:
     # The key may be read in any file. Each tells which ones it names.
-    texts = facts.root.index.texts()
+    texts = set(facts.root.index.texts())
     yield from (Companion(link, ()) for link in set(map(_link_of, texts)) if link)
     for compiled in compilations(facts):
         is_open = any(it.key is None for run in compiled.runs for it in _monitors.of_run(run))

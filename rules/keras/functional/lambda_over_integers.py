@@ -117,12 +117,12 @@ def _converts(function: Function, before: int) -> bool:
 
 def _needs_own_dtype(facts: Facts, function: Function, dtype: str) -> bool:
     """Whether the function does to its input what cannot be done to floats."""
-    ops = [op for op in facts.calls_under(*_NOT_FOR_FLOATS) if op.frame.function is function]
+    ops = [op for op in facts.where(Call, "frame.function", function) if op.name.startswith(_NOT_FOR_FLOATS)]
     uses: list[tuple[Fact, list[Value]]] = [(op, op.values) for op in ops]
-    for operation in facts.of(Operation):
+    for operation in facts.where(Operation, "frame.function", function):
         operands = [operation.left.value, operation.right.value]
         is_fixed = any(it.kind is Kind.EAGER and it.dtype == dtype for it in tensors_in(*operands))
-        if operation.frame.function is function and (is_fixed or operation.operator in ("&", "|", "^")):
+        if is_fixed or operation.operator in ("&", "|", "^"):
             uses.append((operation, operands))
     return any(
         any(it.kind is Kind.SYMBOLIC and it.dtype == dtype for it in tensors_in(*values))

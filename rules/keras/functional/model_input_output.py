@@ -28,8 +28,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import AttributeRead, Facts, Operation
-from tfmigrate.analysis.domain.values import Instance, Items, Tensor, Unknown, Value, keras_tensor_in, tensors_in
+from tfmigrate.analysis.domain.facts import AttributeRead, Facts, Operation, once
+from tfmigrate.analysis.domain.values import Instance, Items, Tensor, Trail, Unknown, Value, keras_tensor_in, tensors_in
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
 from tfmigrate.fixes.text import owner_of, source
@@ -95,15 +95,19 @@ def _is_used_as_tensor(facts: Facts, read: AttributeRead, node: nodes.Attribute)
     if item := read.module.index.subscript_of(node):
         first = item.indices[0]
         return (type(first) is nodes.Slice and first.lower is None) or getattr(first, "kind", "") == "ellipsis"
+    return type(read.result) is Tensor and read.result.trail in _trails_of_used_tensors(facts)
+
+
+@once
+def _trails_of_used_tensors(facts: Facts) -> set[Trail]:
     used: list[Value] = [it.base for it in facts.of(AttributeRead)]
     used += [operand.value for it in facts.of(Operation) for operand in (it.left, it.right)]
     used += [call.first() for layer, call in queries.layer_calls(facts) if layer.role == "layer"]
     used += [value for call in facts.calls_under("tf.", "keras.layers.", "keras.backend.") for value in call.values]
-    origin = read.result.trail if type(read.result) is Tensor else None
+    found: set[Trail] = set()
     for tensor in tensors_in(*used):
         trail = tensor.trail
-        while trail and trail is not origin:
+        while trail and trail not in found:
+            found.add(trail)
             trail = trail.previous
-        if trail:
-            return True
-    return False
+    return found

@@ -85,7 +85,7 @@ def _has_its_weights(facts: Facts, model: Instance) -> bool:
 
 def _needs_weights(facts: Facts, build: Call) -> bool:
     """Whether the function goes on, in any branch, to use the weights before it runs the model."""
-    reads = [it for it in facts.of(AttributeRead) if it.base is build.receiver and it.frame is build.frame]
+    reads = [it for it in facts.where(AttributeRead, "base", build.receiver) if it.frame is build.frame]
     runs = [read.node for read in reads if read.name in keras_state.STEPS]
     runs += [call.node for layer, call in queries.layer_calls(facts) if layer is build.receiver]
     index, built = build.module.index, build.node

@@ -45,7 +45,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tfmigrate.analysis.domain import keras_state
-from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.facts import Facts
 from tfmigrate.analysis.domain.values import Class, Instance
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Fix
@@ -89,8 +89,7 @@ def _is_private(layer: Instance) -> bool:
 
 
 def _is_named(facts: Facts, layer: Instance) -> bool:
-    initialized: list[Call] = [call for call in facts.method_calls("__init__") if call.receiver is layer]
-    return any(call.argument(None, "name") for call in initialized)
+    return any(call.argument(None, "name") for call in facts.calls_on(layer, "__init__"))
 
 
 def _name_of(cls: Class) -> nodes.Node:

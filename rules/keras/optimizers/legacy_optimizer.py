@@ -24,11 +24,12 @@ optimizer = keras.optimizers.Adam(0.01)
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from tfmigrate.analysis.domain import symbols
-from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts, SymbolUse
-from tfmigrate.analysis.domain.values import UNKNOWN, Class, Tensor, constant, is_none, leaves
+from tfmigrate.analysis.domain.facts import AttributeWrite, Call, Facts, SymbolUse, once
+from tfmigrate.analysis.domain.values import UNKNOWN, Class, Tensor, Value, constant, is_none, leaves
 from tfmigrate.fixes import edits, import_edits
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint import queries
@@ -113,17 +114,33 @@ def _is_plain_call(facts: Facts, call: Call) -> bool:
         return False
     if any(type(it) is Tensor or is_none(it) for it in call.values):
         return False
-    if any(type(it.callee) is Class and call.result in it.values for it in facts.of(Call)):
+    if call.result in _given_to_classes(facts):
         return False  # a wrapper of the project's may need the legacy interface
     # Most legacy ones moved only the rows of an embedding that were in the batch.
     is_lazy = not call.name.endswith(("Adam", "SGD")) or call.name.endswith("SGD") and call.argument(1, "momentum")
     if is_lazy and any(facts.calls_to("keras.layers.Embedding")):
         return False
     # A current optimizer takes only the variables of its first step.
-    steps = [it for it in facts.method_calls("compile") if call.result in leaves(it.value(0, "optimizer") or UNKNOWN)]
-    steps += [it for it in facts.method_calls("apply_gradients", "minimize") if it.receiver is call.result]
-    is_unfrozen = any(it.name == "trainable" for it in facts.of(AttributeWrite))
+    steps = [
+        *_compilations_by_optimizer(facts)[call.result],
+        *facts.calls_on(call.result, "apply_gradients", "minimize"),
+    ]
+    is_unfrozen = facts.where(AttributeWrite, "name", "trainable")
     return len({it.node for it in steps}) <= 1 and not is_unfrozen
+
+
+@once
+def _given_to_classes(facts: Facts) -> set[Value]:
+    return {value for it in facts.of(Call) if type(it.callee) is Class for value in it.values}
+
+
+@once
+def _compilations_by_optimizer(facts: Facts) -> defaultdict[Value, list[Call]]:
+    found = defaultdict(list)
+    for call in facts.method_calls("compile"):
+        for optimizer in leaves(call.value(0, "optimizer") or UNKNOWN):
+            found[optimizer].append(call)
+    return found
 
 
 def _imported_ports(use: SymbolUse) -> tuple[Edit, ...] | None:

@@ -99,7 +99,7 @@ def _renamed(call: Call, rate: Argument, is_legacy: bool) -> tuple[Edit, ...]:
         return ()
     # It comes in a dict of options. That is edited only if nothing else names the key.
     module, holder = value.module, value.module.index.parent(value.node)
-    mentions = list(module.index.strings().values()).count("lr")
+    mentions = module.index.texts()["lr"]
     if type(holder) is nodes.DictDisplay and mentions == 1 and value.node in holder.values:
         key = holder.keys[holder.values.index(value.node)]
         if type(key) is nodes.Literal and key.value == "lr":

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfmigrate.analysis.domain import strings
-from tfmigrate.analysis.domain.facts import Argument, Call, Facts
+from tfmigrate.analysis.domain.facts import Argument, Call, Facts, once
 from tfmigrate.analysis.domain.state import Frame, Module
 from tfmigrate.analysis.domain.values import Const, Python, Value, constant, options
 from tfmigrate.fixes import edits
@@ -129,31 +129,27 @@ def _is_part_of_more(module: Module, literal: nodes.Node) -> bool:
     if statement is None or type(target := statement.targets[0]) is not nodes.Name:
         return False
     scope = module.index.function_around(literal) or module.tree
-    return any(
-        type(child) is nodes.Name and child.id == target.id and not isinstance(node, nodes.Argument | nodes.Assign)
-        for node in nodes.walk(scope)
-        for child in nodes.children(node)
-    )
+    parents = map(module.index.parent, module.index.uses(target.id, scope))
+    return not all(isinstance(it, nodes.Argument | nodes.Assign) for it in parents)
 
 
 def _is_also_directory(facts: Facts, path: Path) -> bool:
     """Whether the literal that ends the path has uses in which another ending would be wrong."""
     last = path.parts[-1]
-    node = last.node if type(last) is Const else None
+    return (last.node if type(last) is Const else None) in _literals_of_directories(facts)
+
+
+@once
+def _literals_of_directories(facts: Facts) -> set[nodes.Node | None]:
+    found: set[nodes.Node | None] = set()
     for call in facts.of(Call):
+        is_path_call = call.name.startswith(("os.", "pathlib.", "tf.io.gfile.", "builtins.open", "np.save"))
         for value in call.values:
             parts = value.parts if type(value) is Python else (value,)
-            places = [index for index, part in enumerate(parts) if type(part) is Const and part.node is node]
-            is_path_call = call.name.startswith(("os.", "pathlib.", "tf.io.gfile.", "builtins.open", "np.save"))
-            if places and call.name in _TAKES_DIRECTORY:
-                return True
-            if places and is_path_call and places[-1] < len(parts) - 1:
-                return True
-            if places and call.name in ("os.path.join", "tf.io.gfile.join") and value is not call.values[-1]:
-                return True
-            if places and call.argument(None, "name") and call.value(None, "name") is value:
-                return True
-    return False
+            is_joined = call.name in ("os.path.join", "tf.io.gfile.join") and value is not call.values[-1]
+            is_whole = is_joined or call.name in _TAKES_DIRECTORY or call.value(None, "name") is value
+            found.update(it.node for it in (parts if is_whole else parts[:-1] * is_path_call) if type(it) is Const)
+    return found
 
 
 def with_ending(facts: Facts, path: Path, old: str, new: str) -> tuple[Edit, ...] | None:

@@ -105,7 +105,7 @@ def _is_resumed(facts: Facts, load: Call) -> bool:
     """Whether the model is trained without being compiled again; here, or in another method of its holder."""
     if type(load.callee) is Symbol and is_port(load.callee) or truth(load.value(2, "compile") or TRUE) is False:
         return False
-    steps = [it.method for it in facts.timeline if type(it) is Call and it.receiver is load.result]
+    steps = [it.method for it in facts.where(Call, "receiver", load.result) if type(load.result) is Instance]
     first = next((it for it in steps if it in ("compile", *_TRAINING)), None)
     words, statement = load.module.index.words(), load.statement
     is_kept = type(statement) is nodes.Assign and type(statement.targets[0]) is nodes.Attribute

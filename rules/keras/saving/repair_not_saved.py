@@ -60,14 +60,8 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
             )
         for path in loads:
             call, model = path.call, path.call.result
-            is_compiled_anew = piece == "summing_repeated_ids" and any(
-                it.receiver is model for it in facts.method_calls("compile")
-            )
-            if (
-                model in repaired
-                or is_compiled_anew
-                or (methods and not any(it.receiver is model for it in facts.method_calls(*methods)))
-            ):
+            is_compiled_anew = piece == "summing_repeated_ids" and facts.calls_on(model, "compile")
+            if model in repaired or is_compiled_anew or (methods and not facts.calls_on(model, *methods)):
                 continue
             for key in (path.key, "unnamed") if path.is_named else ("any",):
                 found = difference(

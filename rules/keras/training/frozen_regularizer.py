@@ -84,7 +84,7 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 
 def _penalty_of(facts: Facts, layer: Instance) -> Call | None:
-    makers = [layer.created, *(it for it in facts.method_calls("add_weight") if it.receiver is layer)]
+    makers = [layer.created, *facts.calls_on(layer, "add_weight")]
     for call in filter(None, makers):
         for keyword, value in call.keywords.items():
             if keyword.endswith("regularizer") and keyword != "activity_regularizer" and not is_none(value):

@@ -98,7 +98,7 @@ def _is_reordered(facts: Facts, layer: Instance) -> bool:
         return "BatchNormalization" in map(keras_models.kind_of, inner[:-1])
     tables = [list(it.store) for it in layer.store.values() if type(it) is Table and keras_models.layers_in(it)]
     return (
-        any(it.receiver is layer for it in facts.method_calls("add_weight"))
+        bool(facts.calls_on(layer, "add_weight"))
         or any(queries.is_keras3(it, "metric") for it in layer.store.values())
         or any(keys != sorted(keys, key=str) for keys in tables)
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -88,10 +89,9 @@ class Module:
     def sightings(self) -> dict[int, list[Sighting]]:
         """By offset."""
         lines, found = self.code.split("\n"), dict[int, list[Sighting]]()
-        starts = line_starts(self.code)
-        for it in (it for it in self.recording.listed()[2] if 0 < it.line <= len(lines)):
+        for it in (it for it in sorted(self.recording.values, key=repr) if 0 < it.line <= len(lines)):
             column = len(lines[it.line - 1].encode()[: it.column].decode(errors="ignore"))
-            found.setdefault(starts[it.line - 1] + column, []).append(it)
+            found.setdefault(self._line_starts[it.line - 1] + column, []).append(it)
         return found
 
     @cached_property
@@ -100,8 +100,12 @@ class Module:
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line from 1, and the column in bytes from 0, as Python's tracebacks count them."""
-        start = self.code.rfind("\n", 0, offset) + 1
-        return self.code.count("\n", 0, start) + 1, len(self.code[start:offset].encode())
+        code, line = self.code, bisect_right(self._line_starts, offset)
+        return line, len(code[self._line_starts[line - 1] : offset].encode())
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return line_starts(self._code)
 
     @property
     def is_support(self) -> bool:
@@ -311,9 +315,13 @@ class Run:
         """Note that an expression runs in several ways at once, each with facts of its own."""
         self.visits.expressions += [(node, FORK)] * (ways - 1)
 
-    def visits_of_all_entries(self) -> Iterator[tuple[nodes.Node, Value]]:
-        logged = (visit for visits in self.coverage.by_entry.values() for visit in visits.expressions)
-        return (visit for visit in logged if visit[1] is not FORK)
+    @cached_property
+    def values_at(self) -> dict[nodes.Node, set[Value]]:
+        """What each expression was, over all entries of the finished run."""
+        found = defaultdict(set)
+        for node, value in (visit for visits in self.coverage.by_entry.values() for visit in visits.expressions):
+            found[node].update([value] * (value is not FORK))
+        return found
 
     def store(self) -> Store:
         store = Store()

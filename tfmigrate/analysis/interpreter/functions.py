@@ -8,6 +8,7 @@ modules.
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -206,14 +207,15 @@ def _context_for(frame: Frame, node: nodes.Node, function: Function) -> Context:
 
 def _has_twin(function: Function) -> bool:
     """AutoGraph cannot tell two lambdas with the same parameters on one line apart, and converts neither."""
-    module, node = function.module, function.node
+    node, others = function.node, function.module.index.of(nodes.Function)
+
+    def line_of(it: nodes.Node) -> int:
+        return function.module.position(it.start)[0]
+
+    first, last = (bisect_left(others, line_of(node) + it, key=line_of) for it in (0, 1))
     names = [parameter.name for parameter in node.parameters]
     return any(
-        other is not node
-        and not other.name
-        and [parameter.name for parameter in other.parameters] == names
-        and module.position(other.start)[0] == module.position(node.start)[0]
-        for other in module.index.of(nodes.Function)
+        it is not node and not it.name and [of.name for of in it.parameters] == names for it in others[first:last]
     )
 
 
