@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfmigrate.analysis.domain.facts import Call, Facts
+from tfmigrate.analysis.domain.facts import Call, Facts, once
 from tfmigrate.analysis.domain.values import Instance
 from tfmigrate.fixes import edits
 from tfmigrate.fixes.fix import Edit
@@ -26,14 +26,15 @@ def named_calls(facts: Facts) -> Iterator[tuple[str, Call]]:
         yield "layers.Layer.add_weight", call
 
 
-def all_calls(facts: Facts) -> Iterator[tuple[str, Call]]:
+@once
+def all_calls(facts: Facts) -> list[tuple[str, Call]]:
     """Calls of Keras 3's functions and classes, and of its objects by their role, as in `Layer.__call__`."""
-    for name, call in queries.functions(facts, "keras."):
-        yield name.removeprefix("keras."), call
+    found = [(name.removeprefix("keras."), call) for name, call in queries.functions(facts, "keras.")]
     for fact in facts.timeline:
         owner = (fact.receiver if fact.method else fact.callee) if type(fact) is Call else None
         if type(fact) is Call and type(owner) is Instance and queries.is_keras3(owner, owner.role):
-            yield f"{owner.role.capitalize()}.{fact.method or '__call__'}", fact
+            found.append((f"{owner.role.capitalize()}.{fact.method or '__call__'}", fact))
+    return found
 
 
 def moved_parameters(name: str) -> tuple[int, list[str]] | None:

@@ -12,6 +12,7 @@ R = TypeVar("R")
 
 _STACK_BYTES = 250 * 2**20  # only what is used is ever committed; Windows allows no more
 _RECURSION_LIMIT = 30_000
+_FRAME_WORDS = 2**17
 _DEEP = "tfmigrate"
 _turn = threading.Lock()
 
@@ -31,6 +32,8 @@ def deeply(action: Callable[[], R]) -> R:
         except BaseException as error:
             outcome.append((None, error))
 
+    # CPython maps or unmaps memory whenever a call crosses the end of a block of frames, so start a huge block.
+    work.__code__ = work.__code__.replace(co_stacksize=_FRAME_WORDS)
     with _turn:
         limit, stack, was_collecting = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES), gc.isenabled()
         sys.setrecursionlimit(_RECURSION_LIMIT)

@@ -155,7 +155,7 @@ class Library(Struct, dict=True):
         findings = list(dict.fromkeys(replace(item, occasion=None) for item in found if type(item) is Finding))
         companions = list(dict.fromkeys(item for item in found if type(item) is Companion))
         published = {key: tuple(steps(trail)) for key, trail in run.published_keys.items()}
-        return Unit(
+        unit = Unit(
             self.context,
             self._reads(run, pickle.dumps((findings, companions, published))),
             frozenset(self._module_names),
@@ -174,6 +174,8 @@ class Library(Struct, dict=True):
             list(dict.fromkeys((place[0], reason) for place, reason in run.notices.items())),
             crashes,
         )
+        run.release()
+        return unit
 
     def _reads(self, run: Run, outcome: bytes) -> dict[str, Read]:
         """A file that the outcome names anywhere is one that it may hold offsets of."""

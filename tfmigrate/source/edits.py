@@ -18,7 +18,7 @@ def normalized(text: str) -> str:
 
 
 def line_starts(code: str) -> list[int]:
-    return [0, *accumulate(len(line) + 1 for line in code.split("\n")[:-1])]
+    return [0, *accumulate([len(line) + 1 for line in code.split("\n")[:-1]])]
 
 
 def spliced(text: str, edits: Iterable[Edit]) -> str:

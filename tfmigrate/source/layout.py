@@ -20,10 +20,16 @@ _INIT = "__init__.py"
 def scan_imports(code: str) -> tuple[str, ...]:
     """The dotted names that code without prose may import; `from a import b` gives `a` and `a.b`."""
     found: list[str] = []
-    for module, names in _IMPORT.findall(code):
+    for module, names in _IMPORT.findall(code, 0, _end_of_imports(code)):
         prefix = module if module.strip()[-1:] in ("", ".") else f"{module}."
         found += [module] * bool(module) + [prefix + name for name in _ITEM.findall(names)]
     return tuple(dict.fromkeys("".join(name.split()) for name in found))
+
+
+def _end_of_imports(code: str) -> int:
+    """Most files import only at their top."""
+    closing = code.find(")", code.rfind("import"))
+    return code.find("\n", closing) % (len(code) + 1) if closing >= 0 else len(code)
 
 
 class Layout:
@@ -102,19 +108,21 @@ class Layout:
 
     def root_of(self, importer: str, dotted: str) -> str | None:
         """The folder on `sys.path` through which an absolute import finds the project's code."""
-        key = os.path.dirname(importer), dotted.partition(".")[0]
-        if key[1] and key not in self._roots:
+        if (name := dotted.partition(".")[0]) not in self._meanings:
+            return None
+        key = os.path.dirname(importer), name
+        if name and key not in self._roots:
             self._roots[key] = self._find_root(*key)
         return self._roots.get(key)
 
     def _find_root(self, folder: str, name: str) -> str | None:
         """The folder on `sys.path` that gives code in `folder` the top-level name."""
-        chain = [folder]
-        while (parent := os.path.dirname(chain[-1])) != chain[-1]:
-            chain.append(parent)
         if name in _NEVER_A_NEIGHBOUR:
             own = self.top_package(os.path.join(folder, _INIT))
             return os.path.dirname(own) if own and os.path.basename(own) == name else None
+        chain = [folder]
+        while (parent := os.path.dirname(chain[-1])) != chain[-1]:
+            chain.append(parent)
         # A package's own folder is on the path only when a script in it is run, so it comes last.
         candidates = sorted(chain, key=self.is_package)
         found = next((root for root in candidates if os.path.join(root, name) in self.files), None)

@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 INSTALLED_PACKAGES = frozenset({"site-packages", "dist-packages"})
@@ -47,10 +48,15 @@ def top_level_package(folder: Path) -> Path | None:
 
 def _upwards(folder: Path) -> Iterator[Path]:
     """The folder and those above it, short of the ones that hold everybody's files."""
-    shared = {os.path.realpath(path) for path in (os.path.expanduser("~"), tempfile.gettempdir(), "/tmp")}
+    shared = _resolved(os.path.expanduser("~"), tempfile.gettempdir(), "/tmp")
     while folder != folder.parent and str(folder) not in shared:
         yield folder
         folder = folder.parent
+
+
+@cache
+def _resolved(*paths: str) -> set[str]:
+    return set(map(os.path.realpath, paths))
 
 
 def _has(folder: Path, name: str) -> bool:

@@ -5,21 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+_LONG_STRING = r""" '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*''' | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\" """
+_SHORT_STRING = r""" '[^'\\\n]*(?:\\.[^'\\\n]*)*' | "[^"\\\n]*(?:\\.[^"\\\n]*)*" """
 _TOKEN = re.compile(
-    r"""(?P<comment>\#[^\n]*) | \\\n | (?P<open>[(\[{]) | (?P<close>[)\]}]) | (?P<newline>\n)
-    | (?P<quotes>'{3}|"{3})(?:\\.|[^\\])*?(?P=quotes) | (?P<quote>['"])(?:\\.|[^\\\n])*?(?P=quote)""",
+    rf"(?P<comment>\#[^\n]*) | \\\n | (?P<open>[(\[{{]) | (?P<close>[)\]}}]) | (?P<newline>\n)"
+    rf"| {_LONG_STRING} | {_SHORT_STRING}",
     re.VERBOSE | re.DOTALL,
 )
-_PROSE = re.compile(
-    r"""\#[^\n]* | \\\n | (?P<quotes>'{3}|"{3})(?:\\.|[^\\])*?(?P=quotes)
-    | (?P<string>(?P<quote>['"])(?:\\.|[^\\\n])*?(?P=quote))""",
-    re.VERBOSE | re.DOTALL,
-)
+_OPENS_PROSE = ("#", "\\", "'''", '"""')
+_PROSE = re.compile(rf"\#[^\n]* | \\\n | {_LONG_STRING} | {_SHORT_STRING}", re.VERBOSE | re.DOTALL)
 
 
 def without_prose(code: str) -> str:
     """The code without its comments and docstrings, and with continued lines joined."""
-    return _PROSE.sub(lambda found: found["string"] or " ", code)
+    return _PROSE.sub(lambda found: " " if found[0].startswith(_OPENS_PROSE) else found[0], code)
 
 
 def comments(code: str) -> Iterator[tuple[int, str]]:

@@ -366,19 +366,15 @@ def ancestors(root: Node, start: int, end: int) -> list[Node]:
 
 
 def _child_over(node: Node, start: int, end: int) -> Node | None:
-    for field in msgspec.structs.astuple(node)[2:]:
+    fields = parts(node) if (parts := _PARTS[type(node)]) else ()
+    for field in fields if type(fields) is tuple and type(node) is not Tree else (fields,):
         candidates = field if type(field) is tuple else (field,)
-        if (
-            len(candidates) > _FEW
-            and isinstance(node, Tree | Block)
-            and not isinstance(node, With)
-            and isinstance(candidates[0], Node)
-        ):
+        if len(candidates) > _FEW and isinstance(node, Tree | Block) and type(node) is not With:
             index = bisect_left(candidates, end, key=lambda statement: statement.end)
             candidates = candidates[index : index + 1]
         for child in candidates:
-            if isinstance(child, Node) and child.start <= start and end <= child.end:
-                return child
+            if child and child.start <= start and end <= child.end:
+                return child  # type: ignore[no-any-return]
     return None
 
 

@@ -83,9 +83,10 @@ def check(facts: Facts) -> Iterator[Finding]:
 def _calls_of_unknown_cells(facts: Facts) -> Iterator[Finding]:
     """Those of cells that are known are TFM154's."""
     module, top = facts.root, facts.top
+    if not {"keras", "get_initial_state"} <= module.index.words():
+        return
     known = {it.node for it in facts.of(Call) if it.method == "get_initial_state" or type(it.callee) is Partial}
-    is_on_keras = "keras" in module.index.words() and "get_initial_state" in module.index.words()
-    for call in module.index.calls("get_initial_state") if top and is_on_keras else ():
+    for call in module.index.calls("get_initial_state"):
         changes = edits.as_function(module, call.function, edits.support("get_initial_state"))
         if top and changes and call not in known and any(it.keyword == "dtype" for it in call.arguments):
             yield finding(

@@ -52,7 +52,7 @@ _SWITCHES = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
     errors=[r"Unrecognized keyword arguments passed to \w+: \{'weights'"],
 )
 def check(facts: Facts) -> Iterator[Finding]:
-    for call in facts.of(Call):
+    for call in {it: None for it in facts.of(Call) for argument in it.arguments if argument.keyword == "weights"}:
         given = call.argument(None, "weights")
         layer = call.result if type(call.callee) is Class else call.receiver if call.method == "__init__" else None
         name = queries.library_of(layer) or call.name

@@ -75,9 +75,10 @@ def check(facts: Facts) -> Iterator[Finding]:
 
 def _required(method: Function) -> nodes.Parameter | None:
     owner = method.owner
-    if owner and "state_size" in (*owner.scope.store, *owner.module.index.words(owner.node)):
+    found = next((it for it in method.node.parameters if it.name == "training" and not it.default), None)
+    if found and owner and "state_size" in (*owner.scope.store, *owner.module.index.words(owner.node)):
         return None  # an RNN always passes it to its cell
-    return next((it for it in method.node.parameters if it.name == "training" and not it.default), None)
+    return found
 
 
 def _finding(fact: Fact, method: Function, training: nodes.Parameter, evidence: Trail | None) -> Finding:

@@ -5,10 +5,11 @@ A line that runs in several ways gives one fact for each.
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import wraps
-from itertools import filterfalse
+from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
@@ -294,22 +295,25 @@ class Facts:
 
     def add_call(self, call: Call) -> None:
         self._by_type[Call].append(call)
-        if type(call.callee) is Symbol:
-            self._calls[call.callee.name].append(call)
-        elif type(call.callee) is Method:
-            self._methods[call.callee.name].append(call)
-        if type(call.callee) is Instance or type(call.receiver) is Instance or call.name.startswith(SUPPORT):
+        callee, is_on_object = call.callee, type(call.callee) is Instance
+        if type(callee) is Symbol:
+            self._calls[callee.name].append(call)
+            is_on_object = callee.name.startswith(SUPPORT)
+        elif type(callee) is Method:
+            self._methods[callee.name].append(call)
+            is_on_object = type(callee.receiver) is Instance
+        if is_on_object:
             self.timeline.append(call)
 
     def without(self, is_left_out: Callable[[Fact], bool]) -> Facts:
-        kept = Facts(self.root, self.prefers_keras_ops)
-        kept.top = self.top
-        kept.static_reads, kept.using_batch_axis, kept.draws = self.static_reads, self.using_batch_axis, self.draws
-        for kind, facts in self._by_type.items():
-            for fact in filterfalse(is_left_out, facts):
-                (kept.add_call if kind is Call else kept.add)(fact)  # type: ignore[arg-type]
-        staying = set(kept.timeline)
-        kept.timeline = [fact for fact in self.timeline if fact in staying]
+        left_out = {fact for facts in self._by_type.values() for fact in filter(is_left_out, facts)}
+        if not left_out:
+            return self
+        kept = copy.copy(self)
+        kept.timeline, kept._groups, kept.derived = [it for it in self.timeline if it not in left_out], {}, {}
+        for name in ("_by_type", "_calls", "_methods"):
+            staying = {key: [it for it in facts if it not in left_out] for key, facts in vars(self)[name].items()}
+            vars(kept)[name] = defaultdict(list, staying)
         return kept
 
     def of(self, kind: type[F]) -> list[F]:
@@ -335,7 +339,7 @@ class Facts:
 
     def calls_under(self, *prefixes: str) -> Iterator[Call]:
         """Calls of library symbols whose names start with one of the prefixes."""
-        return self.calls_to(*[name for name in self._calls if name.startswith(prefixes)])
+        return chain.from_iterable([calls for name, calls in self._calls.items() if name.startswith(prefixes)])
 
     def method_calls(self, *names: str, on: tuple[Role, ...] = ()) -> Iterator[Call]:
         """Calls of library methods; with `on`, only on objects with one of those roles."""

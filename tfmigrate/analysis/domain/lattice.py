@@ -50,6 +50,9 @@ def join(run: Run, left: Value, right: Value, depth: int = 0) -> Value:
     """A value that may be either one."""
     if left is right:
         return left
+    if type(left) is type(right) is not Either:
+        one = _merge(run, left, right, depth)
+        return Either((left, right)) if one is None else one
     merged = list(options(left))
     for addition in options(right):
         for index, present in enumerate(merged):
@@ -60,7 +63,7 @@ def join(run: Run, left: Value, right: Value, depth: int = 0) -> Value:
             merged.append(addition)
     if len(merged) == 1:
         return merged[0]
-    if sum(type(value) is Const or type(value) is Python and bool(value.parts) for value in merged) > _MOST_CONSTANTS:
+    if len([it for it in merged if type(it) is Const or (type(it) is Python and it.parts)]) > _MOST_CONSTANTS:
         return reduce(lambda a, b: join(run, a, b, depth), [_unspecific(value) for value in merged])
     if len(merged) > MOST_OPTIONS:
         merged = [*[value for value in merged if type(value) in (Tensor, Items, Table)][: MOST_OPTIONS - 1], UNKNOWN]
@@ -265,7 +268,7 @@ def _tensor_signature(tensor: Tensor) -> Hashable:
         (tensor.kind, tensor.layout, tensor.dtype, tensor.is_likely, tensor.may_be_nest, tensor.is_readable),
         (tensor.batched_by is None, tensor.stands_for is None),
         shape and (shape.rank, shape.is_rankless, shape.static),
-        frozenset([getattr(mark, "name", type(mark)) for mark in tensor.marks]),
+        tensor.marks and frozenset([getattr(mark, "name", type(mark)) for mark in tensor.marks]),
     )
 
 

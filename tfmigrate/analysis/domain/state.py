@@ -298,6 +298,11 @@ class Run:
     def runs_eagerly(self) -> bool:
         return constant(self.settings[RUNS_EAGERLY]) is True
 
+    def release(self) -> None:
+        """Break the cycles that hold most of a run, which the collector would be slow to find."""
+        vars(self.facts).clear()
+        vars(self).clear()
+
     def enter(self, entry: Function | None) -> None:
         self.entry, self.visits = entry, self.coverage.by_entry[entry]
 

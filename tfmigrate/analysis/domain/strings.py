@@ -22,8 +22,11 @@ def is_text(value: Value) -> bool:
 
 def path_parts(value: Value) -> tuple[str, ...]:
     """The constant parts of a string that make it look like a file name or a scoped name."""
-    texts = map(constant, value.parts if type(value) is Python else (value,)) if type(value) in (Const, Python) else ()
-    return tuple([text for text in texts if type(text) is str and ("/" in text or "." in text)])
+    if type(value) is Const:
+        text = value.value
+        return (text,) if type(text) is str and ("/" in text or "." in text) else ()
+    parts = value.parts if type(value) is Python else ()
+    return tuple([text for part in parts if type(part) is Const for text in path_parts(part)]) if parts else ()
 
 
 def joined(frame: Frame, node: nodes.Node, parts: Sequence[Value]) -> Value:

@@ -92,6 +92,8 @@ class Kind(Enum):
     VARIABLE = "variable"
     NUMPY = "NumPy array"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
 
 class Tensor(Value):
     kind: Kind

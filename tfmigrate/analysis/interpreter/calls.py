@@ -13,6 +13,7 @@ from tfmigrate.analysis.domain.lattice import join_all
 from tfmigrate.analysis.domain.state import Context, Frame
 from tfmigrate.analysis.domain.values import (
     ANY_KEY,
+    NESTING,
     NO_MARKS,
     UNKNOWN,
     Class,
@@ -45,6 +46,8 @@ from tfmigrate.analysis.interpreter import (
     tracing,
 )
 from tfmigrate.syntax import nodes
+
+_HOLD_CODE = frozenset({Function, Partial, Traced, *NESTING})
 
 
 def evaluate_call(frame: Frame, node: nodes.Call) -> Value:
@@ -129,7 +132,7 @@ def invoke(
         run.facts.add_call(call)
         followed = run.steps
         call.result = run.models.call_library(frame, call)
-        if run.steps == followed and not _calls_later(call):
+        if run.steps == followed and _may_hold_code(arguments) and not _calls_later(call):
             run.coverage.lose_sight(call.values)
     elif type(callee) is Traced:
         run.facts.add_call(call)
@@ -140,6 +143,10 @@ def invoke(
         run.coverage.lose_sight(call.values)
         call.result = building.call_unknown(frame, call)
     return call.result
+
+
+def _may_hold_code(arguments: list[Argument]) -> bool:
+    return not _HOLD_CODE.isdisjoint([type(it.value) for it in arguments])
 
 
 def _calls_later(call: Call) -> bool:
