@@ -2,7 +2,7 @@
 
     uv run python benchmarks/growth.py [KIND ...]
 
-CPU time is counted in one process, less that for the smallest input of the kind, so that start-up hides nothing.
+CPU time is that of a whole run in one process, and the best of --repeat runs.
 """
 
 from __future__ import annotations
@@ -94,12 +94,12 @@ def main() -> None:
     for make, count in KINDS.items():
         for command in ("check", "fix") if make.__name__ in arguments.kinds or not arguments.kinds else ():
             rounds = [
-                [run_on(make(it), [tfmigrate, command], folder, 1).cpu for it in (1, count, 10 * count)]
+                [run_on(make(it), [tfmigrate, command], folder, 1).cpu for it in (count, 10 * count)]
                 for _ in range(arguments.repeat)
             ]
-            least, small, large = map(min, zip(*rounds, strict=True))
+            small, large = map(min, zip(*rounds, strict=True))
             row = f"| {make.__name__.replace('_', ' ')} | {count:,} | `{command}` | {small:.2f}, {large:.2f} |"
-            print(row, against(large / small, 11), f"net {(large - least) / (small - least):.1f}", flush=True)
+            print(row, against(large / small, 11), flush=True)
     for words, code in PAST_A_LIMIT.items():
         cost = run_on({"a.py": HEADER + code}, [tfmigrate, "check"], folder, 2)
         assert words.encode() in cost.errors

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tfmigrate.base.errors import Problem
 from tfmigrate.config.gitignore import GitIgnores
-from tfmigrate.source.roots import INSTALLED_PACKAGES, project_root, repository_root, top_level_package
+from tfmigrate.source.roots import INSTALLED_PACKAGES, project_root, project_roots, repository_root, top_level_package
 
 if TYPE_CHECKING:
     from tfmigrate.config.settings import Configuration
@@ -47,8 +47,7 @@ class Discovery:
     def context(self, targets: Collection[Path]) -> list[Path]:
         trees: set[Path] = set()
         found: set[Path] = set()
-        for folder in {target.parent for target in targets}:
-            root = project_root(folder)
+        for folder, root in project_roots(target.parent for target in targets).items():
             if root is None or self._lies_in_left_out_folder(folder, root):
                 root = top_level_package(folder)
             if root:

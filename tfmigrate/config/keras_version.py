@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tfmigrate.base.errors import UsageError
 from tfmigrate.knowledge.releases import KERAS_2, KERAS_3, NEWEST, Version, spelled
-from tfmigrate.source.roots import packaging_of, project_root
+from tfmigrate.source.roots import packaging_of, project_roots
 
 _PIN = re.compile(
     r"""(?:^|["'\s])keras(?:\[[^\]]*\])?\s*"""
@@ -26,7 +26,7 @@ def named(setting: int | str, origin: str) -> Version:
 
 def pinned(files: Iterable[Path]) -> Version:
     """A pin on Keras 2 is what a migration leaves behind, so it does not count."""
-    roots = {project_root(folder) or folder for folder in {file.parent for file in files}}
+    roots = {root or folder for folder, root in project_roots(file.parent for file in files).items()}
     return max((_pinned_in(root) for root in roots), default=NEWEST)
 
 

@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
 
-from tfmigrate.engine.records import Unit, short_key
+from tfmigrate.engine.records import MOVES, Unit, short_key
 from tfmigrate.fixes.fix import Edit, Fix
 from tfmigrate.lint.findings import Companion, Finding, site_link
-
-_Place = tuple[str, tuple[int, int], str]
 
 
 def merge(units: Sequence[Unit], targets: Collection[str], shown: Collection[str] | None) -> list[Finding]:
     """The findings in the targets, in order. With `shown`, only those that bear on what is reported there."""
-    candidates = [finding for unit in units for finding in unit.findings]
+    candidates = (
+        [it for unit in units for it in unit.findings] if shown is None else _bearing_on(units, {*shown, MOVES})
+    )
     decided = _decided_functions(units) if any(finding.supposed_for for finding in candidates) else set()
     companions: defaultdict[tuple[str, str | None], set[Companion]] = defaultdict(set)
     for unit in units:
         for companion in unit.companions:
             companions[companion.code, companion.link].add(companion)
-    by_place: defaultdict[_Place, list[Finding]] = defaultdict(list)
+    by_place: defaultdict[tuple[str, tuple[int, int], str], list[Finding]] = defaultdict(list)
     for finding in candidates:
         is_overruled = finding.supposed_for and short_key(finding.supposed_for) in decided
         is_overruled = is_overruled or (finding.code, finding.yields_to) in companions
@@ -31,7 +31,7 @@ def merge(units: Sequence[Unit], targets: Collection[str], shown: Collection[str
             by_place[finding.path, finding.span, finding.code].append(finding)
 
     merged = []
-    for (path, span, code), findings in sorted((by_place if shown is None else _bearing_on(by_place, shown)).items()):
+    for (path, span, code), findings in sorted(by_place.items()):
         if path in targets:
             best = _best(findings)
             related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
@@ -45,29 +45,38 @@ def merge(units: Sequence[Unit], targets: Collection[str], shown: Collection[str
     ]
 
 
-def _bearing_on(by_place: Mapping[_Place, list[Finding]], shown: Collection[str]) -> dict[_Place, list[Finding]]:
-    """A move to tf_keras bears on all, since it makes other findings needless."""
-    own = {
-        place
-        for place, findings in by_place.items()
-        for it in findings
-        if it.path in shown or (it.fix and it.fix.move) or any(step.path in shown for step in it.evidence)
-    }
-    links = {(it.code, it.link) for place in own for it in by_place[place] if it.link}
-    return {
-        place: findings
-        for place, findings in by_place.items()
-        if place in own or (links and any((it.code, it.link) in links for it in findings))
-    }
+def involved_in(finding: Finding) -> list[str]:
+    """A move to tf_keras bears on all files, since it makes other findings needless."""
+    return [finding.path, *(it.path for it in finding.evidence), *[MOVES] * bool(finding.fix and finding.fix.move)]
+
+
+def _bearing_on(units: Sequence[Unit], shown: set[str]) -> list[Finding]:
+    """Those that involve the files or are linked to one that does, with all others at the same places."""
+
+    def of_units_with(paths: set[str]) -> list[Finding]:
+        return [it for unit in units if not unit.involved.isdisjoint(paths) for it in unit.findings]
+
+    def at_places_of(findings: list[Finding]) -> list[Finding]:
+        places = {(it.path, it.span, it.code) for it in findings}
+        return [it for it in of_units_with({it.path for it in findings}) if (it.path, it.span, it.code) in places]
+
+    own = at_places_of([it for it in of_units_with(shown) if not shown.isdisjoint(involved_in(it))])
+    if links := {(it.code, it.link) for it in own if it.link}:
+        return at_places_of(
+            own + [it for unit in units for it in unit.findings if it.link and (it.code, it.link) in links]
+        )
+    return own
 
 
 def _decided_functions(units: Sequence[Unit]) -> set[int]:
     """Functions whose known callers give them no KerasTensor, so that nothing need be supposed about them."""
-    settled = {function for unit in units for function in unit.settled}
+    settled = set[int]().union(*[unit.settled for unit in units])
     return settled.difference(*(unit.given_keras_tensors for unit in units))
 
 
 def _best(findings: list[Finding]) -> Finding:
+    if len(findings) == 1:
+        return findings[0]
     best = min(
         findings,
         key=lambda it: (

@@ -72,9 +72,8 @@ class Moves:
     def _is_mostly_concerned(self, group: frozenset[str], findings: list[Finding]) -> bool:
         """Whether the programs that are held back take up most of the group. A package's spare function holds none."""
         layout = self._library.layout
-        held = [
-            it.path for it in findings if it.fix and (it.fix.move > Move.IF_PROGRAM or not layout.top_package(it.path))
-        ]
+        moves = {(it.path, it.fix.move) for it in findings if it.fix}
+        held = [path for path, move in moves if move > Move.IF_PROGRAM or not layout.top_package(path)]
         return 2 * len(group & layout.with_imported(layout.with_importers(held))) >= len(group)
 
     def _edits(self, group: frozenset[str], setters: set[str]) -> list[Edit]:
@@ -91,19 +90,19 @@ class Moves:
     @cached_property
     def _keras_users(self) -> frozenset[str]:
         direct = (it for it in self._library.entries if self._surveys[it].mentions_keras)
-        return frozenset(self._library.layout.with_importers(direct))
+        return self._library.layout.with_importers(direct)
 
     def _group_of(self, path: str) -> frozenset[str]:
         """The files that imports connect with this one, through files that use Keras or import one that does."""
         if path not in self._groups:
             layout = self._library.layout
             # The support code serves one Keras, so the files that share it go together.
-            wrapping = [it for it in layout.imports if self._surveys[it].has_wrapper]
+            wrapping = self._library.wrapper_users
             supported = {it for it in wrapping if any(map(is_support_module, layout.imports[it]))}
-            group, grown = set[str](), {path}
+            group, grown = frozenset[str](), frozenset([path])
             while grown != group:
                 group = grown
                 grown = layout.with_importers(group | (layout.with_imported(group) & self._keras_users))
                 grown |= supported if grown & supported else set()
-            self._groups.update(dict.fromkeys(group, frozenset(group)))
+            self._groups.update(dict.fromkeys(group, group))
         return self._groups[path]

@@ -20,6 +20,8 @@ class Outcomes:
         self._cache, self._encoded = cache, encoded
         self._units: dict[str, list[Unit]] = {}
         self._renewed: set[str] = set()
+        self._latest: tuple[Library | None, frozenset[str]] = None, frozenset()
+        """The roots whose units are known to hold, and for which version of the project."""
 
     def copy(self) -> Outcomes:
         other = copy.copy(self)
@@ -32,8 +34,12 @@ class Outcomes:
 
     def drop_outdated(self, library: Library, roots: Sequence[str]) -> None:
         """Those of runs with other settings stay for those runs."""
+        before, sound = self._latest
+        self._latest, edited = (library, frozenset(roots)), library.edited_since(before)
         for path in roots:
             units = self._units[path] if path in self._units else self._cache.units_in(self._encoded.get(path))
+            if edited is not None and path in sound and all(it.read.keys().isdisjoint(edited) for it in units):
+                continue
             self._units[path] = [it for it in units if it.context != library.context or self._holds(library, path, it)]
 
     def _holds(self, library: Library, path: str, unit: Unit) -> bool:
@@ -47,7 +53,7 @@ class Outcomes:
 
     def matching(self, library: Library, path: str, known: Keys) -> Unit | None:
         for unit in self._units[path]:
-            wanted = {key: steps for key, steps in known.items() if key in unit.asked_keys}
+            wanted = {key: known[key] for key in unit.asked_keys.intersection(known)}
             if unit.context == library.context and unit.known_keys == wanted:
                 return unit
         return None

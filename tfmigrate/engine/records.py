@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from enum import IntEnum
-from hashlib import blake2b
+from hashlib import sha256
 
 from msgspec import Struct
 
 from tfmigrate.fixes.fix import Need
 from tfmigrate.lint.findings import Companion, Finding, Site, Step
 
+MOVES = ""
+
 
 def digest(data: bytes) -> bytes:
-    return blake2b(data, digest_size=16).digest()
+    return sha256(data).digest()[:16]
 
 
 def short_key(text: str) -> int:
@@ -95,6 +97,8 @@ class Unit(Struct, array_like=True):
     """Those of the keys asked for that were known to hold KerasTensors."""
     published_keys: dict[str, tuple[Step, ...]]
     findings: list[Finding]
+    involved: frozenset[str]
+    """The files of its findings and their evidence, and MOVES if one asks for a move to tf_keras."""
     companions: list[Companion]
     settled: list[int]
     given_keras_tensors: list[int]

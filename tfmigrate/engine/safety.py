@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
@@ -84,9 +85,7 @@ class Judge:
     def _visitors_of(self, path: str, definition: str) -> list[tuple[set[tuple[int, int]], int, set[int]]]:
         """Each entry that may really run code of the definition: its unit's claims, its key, and the statements."""
         if path not in self._definitions:
-            self._definitions[path] = [
-                (it, _DEFINITIONS.decode(it.statements[path])) for it in self._reaches if path in it.statements
-            ]
+            self._definitions[path] = [(it, _DEFINITIONS.decode(it.statements[path])) for it in self._reaching[path]]
         if (path, definition) not in self._visitors:
             self._visitors[path, definition] = [
                 (reach.met, entry, statements)
@@ -98,12 +97,20 @@ class Judge:
         return self._visitors[path, definition]
 
     @cached_property
+    def _reaching(self) -> defaultdict[str, list[Reach]]:
+        found = defaultdict(list)
+        for reach in self._reaches:
+            for path in reach.statements:
+                found[path].append(reach)
+        return found
+
+    @cached_property
     def _called(self) -> set[int]:
-        return {key for reach in self._reaches for key in reach.called}
+        return set[int]().union(*[it.called for it in self._reaches])
 
     @cached_property
     def _unread(self) -> set[int]:
-        return {key for reach in self._reaches for key in reach.unread} | set(map(short_key, self._unread_files))
+        return set(map(short_key, self._unread_files)).union(*[it.unread for it in self._reaches])
 
     @cached_property
     def _assigned(self) -> set[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 
 import msgspec
@@ -17,6 +17,7 @@ from tfmigrate.analysis.domain.values import Deferred, Trail
 from tfmigrate.engine import workers
 from tfmigrate.engine.cache import Cache
 from tfmigrate.engine.files import encode_tree
+from tfmigrate.engine.merging import involved_in
 from tfmigrate.engine.native import keras3_use
 from tfmigrate.engine.reach import reach_of
 from tfmigrate.engine.reads import Fingerprints
@@ -30,6 +31,8 @@ from tfmigrate.lint.guards import Guard
 from tfmigrate.lint.registry import Rule, all_rules
 from tfmigrate.source.layout import Layout
 from tfmigrate.syntax import nodes
+
+_MOST_LOADED = 200
 
 Keys = Mapping[str, tuple[Step, ...]]
 
@@ -48,6 +51,12 @@ class Entry(Struct, frozen=True):
 
 class Loaded(dict[str, Fingerprints]):
     """The modules that a process has decoded. Another process decodes its own."""
+
+    def keep_recent(self, used: Iterable[str]) -> None:
+        for path in self.keys() & used:
+            self[path] = self.pop(path)
+        for path in list(self)[:-_MOST_LOADED]:
+            vars(self.pop(path).module).pop("deferred", None)  # a cycle, and the collector passes over old objects
 
     def __reduce__(self) -> tuple[type[Loaded], tuple[()]]:
         return Loaded, ()
@@ -118,6 +127,16 @@ class Library(Struct, dict=True):
             self.loaded[path] = Fingerprints(module, entry.stamp)
         return self.loaded[path]
 
+    def edited_since(self, other: Library | None) -> set[str] | None:
+        """None if more has changed than the text of some files."""
+        if not other or (other.layout, other.context, other.wrapper_users) != (
+            self.layout,
+            self.context,
+            self.wrapper_users,
+        ):
+            return None
+        return {path for path, entry in self.entries.items() if entry is not other.entries[path]}
+
     def outdated_reads(self, unit: Unit) -> list[str]:
         """The files that were edited or removed since the analysis was last known to hold."""
         entries = self.entries
@@ -165,6 +184,7 @@ class Library(Struct, dict=True):
             {key: known[key] for key in run.asked_keys if key in known},
             published,
             findings,
+            frozenset(path for it in findings for path in involved_in(it)),
             companions,
             list(map(short_key, run.settled)),
             list(map(short_key, run.given_keras_tensors)),
@@ -175,6 +195,8 @@ class Library(Struct, dict=True):
             crashes,
         )
         run.release()
+        self.loaded.keep_recent(self._read)
+        self._read = {}
         return unit
 
     def _reads(self, run: Run, outcome: bytes) -> dict[str, Read]:

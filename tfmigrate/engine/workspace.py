@@ -56,7 +56,7 @@ class Workspace:
         self._loaded, self._entries = Loaded(), dict[str, Entry]()
         self._library: Library | None = None
         self._crashes: dict[str, str] = {}
-        self._consulted: set[str] = set()
+        self._consulted: Collection[str] = ()
         self._is_cancelled = False
         self.load(request)
 
@@ -184,7 +184,7 @@ class Workspace:
         target = request.keras_release, request.keras_ops, request.to_tf_keras
         return Library(files.layout, self._entries, wrapper_users, files.trees, self._loaded, self._cache, *target)
 
-    def _analyse(self, roots: set[str], wanted: set[str]) -> None:
+    def _analyse(self, roots: Collection[str], wanted: set[str]) -> None:
         files, outcomes, library = self.files, self._outcomes, self.library
         self._consulted = files.layout.with_imported(roots)
         files.parse(self._consulted, wanted & files.sources.keys(), self._each, not self._is_edited)
@@ -260,7 +260,7 @@ def _listed(messages: Collection[tuple[str, str]]) -> list[Problem]:
     return [Problem(Path(path), text) for path, text in sorted(messages)]
 
 
-def _on_keras2(layout: Layout, setters: Sequence[str]) -> set[str]:
+def _on_keras2(layout: Layout, setters: Sequence[str]) -> Collection[str]:
     """The files that run in a process where one of the setters has set TF_USE_LEGACY_KERAS."""
     if not setters:
         return set()

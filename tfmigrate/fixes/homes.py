@@ -40,6 +40,7 @@ class Homes:
         self._root = cache(lambda folder: project_root(Path(folder)))
         self._packaging = cache(lambda root: packaging_of(root) if root else "")
         self._shared = cache(self._shared_folder)
+        self._prefers_absolute = cache(layout.prefers_absolute_imports)
         self._is_package = cache(self._is_imported_as_package)
 
     def of(self, module: Module) -> Home | None:
@@ -133,7 +134,7 @@ class Homes:
             dots = "." * len(Path(path).relative_to(home).parts)
             if is_script:
                 return Home(home, (dots, ""), detour)
-            is_absolute = layout.top_package(path) == home and layout.prefers_absolute_imports(home)
+            is_absolute = layout.top_package(path) == home and self._prefers_absolute(home)
             is_relative = any(name.startswith(".") for name in layout.imports[path])
             return Home(home, (f"{os.path.basename(home)}." if is_absolute and not is_relative else dots,))
         if evidence := self._evidence(module, home):

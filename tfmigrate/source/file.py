@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import stat
 import tokenize
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from tfmigrate.source.edits import Edit, line_starts, normalized, spliced, with_
 MEGABYTE = 1_000_000
 MAX_CODE_SIZE = 2 * MEGABYTE  # libcst needs about 250 bytes of memory for each byte of code.
 MAX_NOTEBOOK_SIZE = 100 * MEGABYTE  # Outputs make notebooks large, and are never parsed as code.
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|$)")
 
 
 class Position(NamedTuple):
@@ -155,7 +157,7 @@ def check_size(size: int, limit: int) -> None:
 
 def _encoding(data: bytes) -> str:
     try:
-        return tokenize.detect_encoding(iter(data.splitlines(keepends=True)).__next__)[0]
+        return tokenize.detect_encoding(partial(next, (it[0] for it in _LINE.finditer(data)), b""))[0]
     except (SyntaxError, UnicodeDecodeError) as error:
         raise SourceError(f"cannot be decoded: {error}") from error
 

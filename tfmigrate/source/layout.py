@@ -14,6 +14,7 @@ from tfmigrate.base.checksum import digest
 _IMPORT = re.compile(r"(?:^|[;:])[ \t\f]*(?:from\b([\w. \t]+?))?\bimport\b[ \t]*(\([^)]*\)|[^\n;]*)", re.MULTILINE)
 _ITEM = re.compile(r"(?:^|[(,])\s*(\w+(?: *\. *\w+)*)")
 _NEVER_A_NEIGHBOUR = frozenset({"tensorflow", "keras", "tf_keras", "numpy", *sys.stdlib_module_names})
+_MOST_CLOSURES = 100
 _INIT = "__init__.py"
 
 
@@ -49,6 +50,7 @@ class Layout:
                 self._folders.add(folder)
                 folder = os.path.dirname(folder)
         self._roots: dict[tuple[str, str], str | None] = {}
+        self._closures: dict[tuple[frozenset[str], bool], frozenset[str]] = {}
         self._groups: dict[str, str] = {}
         self._located: dict[tuple[str, str], str | None] = {}
 
@@ -162,11 +164,25 @@ class Layout:
                 importers.setdefault(target, []).append(path)
         return importers
 
-    def with_importers(self, paths: Iterable[str]) -> set[str]:
-        return _closure(paths, self._importers)
+    def with_importers(self, paths: Iterable[str]) -> frozenset[str]:
+        return self._closure(frozenset(paths), True)
 
-    def with_imported(self, paths: Iterable[str]) -> set[str]:
-        return _closure(paths, self.edges)
+    def with_imported(self, paths: Iterable[str]) -> frozenset[str]:
+        return self._closure(frozenset(paths), False)
+
+    def _closure(self, paths: frozenset[str], goes_up: bool) -> frozenset[str]:
+        """An editor's checks ask the same again and again."""
+        if (paths, goes_up) not in self._closures:
+            if len(self._closures) > _MOST_CLOSURES:
+                self._closures.clear()
+            neighbours, found, pending = self._importers if goes_up else self.edges, set(paths), list(paths)
+            while pending:
+                for neighbour in neighbours.get(pending.pop(), ()):
+                    if neighbour not in found:
+                        found.add(neighbour)
+                        pending.append(neighbour)
+            self._closures[paths, goes_up] = frozenset(found)
+        return self._closures[paths, goes_up]
 
     def spellings_of(self, path: str) -> set[str]:
         """The names under which other files import this one."""
@@ -185,14 +201,3 @@ class Layout:
         ]
         absolute = sum(dotted.partition(".")[0] == os.path.basename(package) for dotted in inside)
         return absolute > sum(dotted.startswith(".") for dotted in inside)
-
-
-def _closure(paths: Iterable[str], neighbours: Mapping[str, Iterable[str]]) -> set[str]:
-    found = set(paths)
-    pending = list(found)
-    while pending:
-        for neighbour in neighbours.get(pending.pop(), ()):
-            if neighbour not in found:
-                found.add(neighbour)
-                pending.append(neighbour)
-    return found

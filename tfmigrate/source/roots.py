@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -14,16 +14,26 @@ _PACKAGING = re.compile(r"\bsetup\s*\(|^\[(build-system|project|options|metadata
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 
 
-def project_root(folder: Path) -> Path | None:
+def _markers_in(folder: Path) -> list[str]:
+    return [marker for marker in _PROJECT_MARKERS if _has(folder, marker)]
+
+
+def project_root(folder: Path, markers_in: Callable[[Path], list[str]] = _markers_in) -> Path | None:
     """The nearest folder that a packaging file or git marks as a project."""
     if not INSTALLED_PACKAGES.isdisjoint(folder.parts):
         return None
     for candidate in _upwards(folder):
-        markers = [marker for marker in _PROJECT_MARKERS if _has(candidate, marker)]
+        markers = markers_in(candidate)
         # Inside a package, `setup.py` is a module like any other.
         if markers and not (markers == ["setup.py"] and _has(candidate, "__init__.py")):
             return candidate
     return None
+
+
+def project_roots(folders: Iterable[Path]) -> dict[Path, Path | None]:
+    """As `project_root`, looking into each folder only once."""
+    markers_in = cache(_markers_in)
+    return {folder: project_root(folder, markers_in) for folder in set(folders)}
 
 
 def packaging_of(root: Path) -> str:
