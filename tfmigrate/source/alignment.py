@@ -13,7 +13,7 @@ T = TypeVar("T")
 Position = tuple[int, int]
 """A line from 1, and a column in bytes from 0."""
 
-_LONGEST_SEARCHED = 200
+_LONGEST_SEARCHED = 2000
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
 
 
