@@ -72,7 +72,7 @@ def test_cached_runs_equal_fresh_ones_through_edits(seed, tmp_path, monkeypatch)
         targets = path if path.exists() and dice.random() < 0.3 else "."
         command = api.fix if action == "fix" else api.check
         cached, fresh = (command(targets, api.Options(no_cache=off, **settings)) for off in (False, True))
-        assert cached == fresh
+        assert cached == fresh == command(targets, api.Options(**settings))
         seen.update(it.code for it in fresh.diagnostics)
     assert seen
 
@@ -126,6 +126,7 @@ def test_a_second_run_over_every_fixture_analyses_nothing(tmp_path, analysed, ke
     assert len(analysed) > 100
     analysed.clear()
     assert check(folder, no_cache=False, keras_ops=keras_ops) == first
+    assert check(project(folder, {"new.py": ""}), no_cache=False, keras_ops=keras_ops).diagnostics == first.diagnostics
     assert analysed == first.notices == []
 
 
@@ -133,14 +134,14 @@ def test_a_file_name_that_is_not_utf_8_costs_only_that_file(tmp_path, analysed):
     odd = os.fsdecode(b"caf\xe9.py")
     check(project(tmp_path, {**FAULTY, odd: HEADER}), no_cache=False)
     analysed.clear()
-    assert places(check(tmp_path, no_cache=False)) == FOUND
+    assert places(check(project(tmp_path, {"new.py": ""}), no_cache=False)) == FOUND
     assert analysed == [odd]
 
 
 def test_an_entry_that_we_wrote_and_cannot_read_is_reported(tmp_path, monkeypatch):
     monkeypatch.setattr(units, "short_key", str)
     check(project(tmp_path, {**FAULTY, "main.py": FAULTY["main.py"] + "ops.run(1.0)\n"}), no_cache=False)
-    again = check(tmp_path, no_cache=False)
+    again = check(project(tmp_path, {"new.py": ""}), no_cache=False)
     assert places(again) == FOUND
     assert ["cannot be read back" in notice.message for notice in again.notices] == [True]
 

@@ -139,7 +139,8 @@ class Run:
         return result, list(baselines)
 
     def _check(self, requests: Sequence[Request]) -> CheckResult:
-        return self._merged([it.result(it.check()) for it in map(Workspace, requests)])
+        self._workspaces = list(map(Workspace, requests))  # kept, since a command ends sooner than they are freed
+        return self._merged([it.result(it.check()) for it in self._workspaces])
 
     def _merged(self, parts: Sequence[CheckResult]) -> CheckResult:
         diagnostics = [diagnostic for part in parts for diagnostic in part.diagnostics]

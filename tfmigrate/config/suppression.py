@@ -58,6 +58,8 @@ class _Directives:
                 (self._whole_file if directive["whole_file"] else self._by_line[self._line(offset)]).extend(selectors)
 
     def suppress(self, diagnostic: Diagnostic) -> bool:
+        if not self._whole_file and not self._by_line:
+            return False
         lines = set(map(self._line, _places(diagnostic)))
         selectors = [*self._whole_file, *(selector for line in lines for selector in self._by_line.get(line, ()))]
         return any(

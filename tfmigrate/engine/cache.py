@@ -1,4 +1,4 @@
-"""The cache on disk: one index, and each file's compact form.
+"""The cache on disk: one index, each file's compact form, and the latest verdict.
 
 Entries are MessagePack, decoded into fixed types, so loading one runs no code. Each starts with a digest of itself
 and of this installation: a damaged entry, or one written by another version or machine, is simply not there.
@@ -16,11 +16,11 @@ from typing import TypeVar
 
 import msgspec
 
-from tfmigrate.engine.records import Index, Unit, digest
+from tfmigrate.engine.records import Index, Unit, Verdict, digest
 
 T = TypeVar("T")
 
-_INDEX = "analyses"
+_INDEX, _VERDICT = "analyses", "verdict"
 _SEAL_BYTES = 16
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# This folder is tfmigrate's cache; it can be deleted.\n"
 
@@ -63,29 +63,38 @@ class Cache:
         if self._folder:
             self._write(_INDEX, b"", msgspec.msgpack.encode(index))
 
-    def units_in(self, data: bytes | None) -> list[Unit]:
+    def read_verdict(self, inputs: bytes) -> Verdict | None:
+        data = self._read(_VERDICT, inputs)
+        return self._decode(data, Verdict) if data else None
+
+    def write_verdict(self, inputs: bytes, verdict: Verdict) -> None:
+        if self._folder:
+            with suppress(UnicodeEncodeError):
+                self._write(_VERDICT, inputs, msgspec.msgpack.encode(verdict))
+
+    def units_in(self, data: msgspec.Raw | None) -> list[Unit]:
         return (self._decode(data, list[Unit]) if data else None) or []
 
-    def _decode(self, data: bytes, kind: type[T]) -> T | None:
+    def _decode(self, data: memoryview | msgspec.Raw, kind: type[T]) -> T | None:
         try:
             return msgspec.msgpack.decode(data, type=kind)
         except msgspec.DecodeError as error:
             self.faults.add(f"internal error: a cache entry cannot be read back, so runs are slow ({error})")
             return None
 
-    def read_tree(self, path: str, content: bytes) -> bytes | None:
+    def read_tree(self, path: str, content: bytes) -> memoryview | None:
         return self._read(digest(os.fsencode(path)).hex(), content)
 
     def write_tree(self, path: str, content: bytes, tree: bytes) -> None:
         # Named by path, so that an edit replaces the old entry.
         self._write(digest(os.fsencode(path)).hex(), content, tree)
 
-    def _read(self, name: str, key: bytes) -> bytes | None:
+    def _read(self, name: str, key: bytes) -> memoryview | None:
         if self._folder:
             with suppress(OSError):
                 if (path := self._folder / name).is_file():
-                    data = path.read_bytes()
-                    if data[:_SEAL_BYTES] == digest(_installation() + key + data[_SEAL_BYTES:]):
+                    data = memoryview(path.read_bytes())
+                    if data[:_SEAL_BYTES] == digest(_installation(), key, data[_SEAL_BYTES:]):
                         return data[_SEAL_BYTES:]
         return None
 
@@ -95,7 +104,8 @@ class Cache:
         scratch = self._folder / f"{name}.{os.urandom(6).hex()}.tmp"
         try:
             self._prepare(self._folder)
-            scratch.write_bytes(digest(_installation() + key + data) + data)
+            with scratch.open("wb") as file:
+                file.writelines([digest(_installation(), key, data), data])
             scratch.replace(self._folder / name)
         except OSError:
             with suppress(OSError):

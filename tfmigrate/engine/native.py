@@ -31,7 +31,7 @@ def keras3_use(index: Index) -> Keras3Use:
     return found
 
 
-def native_files(units: Mapping[str, Unit], layout: Layout) -> set[str]:
+def native_files(units: Mapping[str, Unit], layout: Layout) -> frozenset[str]:
     """The files in a package or folder with such a use, and those that import one or that one imports.
 
     Code that asks for the version may be what keeps a function, or a module that it imports, away from Keras 2.
@@ -46,4 +46,4 @@ def native_files(units: Mapping[str, Unit], layout: Layout) -> set[str]:
     ]
     homes = set(map(layout.group_of, users))
     neighbours = {path for path in layout.imports if layout.group_of(path) in homes} if homes else set()
-    return neighbours | layout.with_imported(users) | layout.with_importers(users)
+    return layout.with_imported(users) | layout.with_importers(users) | neighbours

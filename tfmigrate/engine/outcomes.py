@@ -16,7 +16,7 @@ _MOST_FOR_A_ROOT = 6
 
 
 class Outcomes:
-    def __init__(self, cache: Cache, encoded: dict[str, bytes]) -> None:
+    def __init__(self, cache: Cache, encoded: dict[str, msgspec.Raw]) -> None:
         self._cache, self._encoded = cache, encoded
         self._units: dict[str, list[Unit]] = {}
         self._renewed: set[str] = set()
@@ -62,10 +62,10 @@ class Outcomes:
         self._units[path] = [*self._units[path], unit][-_MOST_FOR_A_ROOT:]
         self._renewed.add(path)
 
-    def encoded(self) -> dict[str, bytes]:
+    def encoded(self) -> dict[str, msgspec.Raw]:
         # MessagePack holds no file name that is not UTF-8. Such a file, and what reads it, is analysed in every run.
         while self._renewed:
             with suppress(UnicodeEncodeError):
                 path = self._renewed.pop()
-                self._encoded[path] = msgspec.msgpack.encode(self._units[path])
+                self._encoded[path] = msgspec.Raw(msgspec.msgpack.encode(self._units[path]))
         return self._encoded

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from hashlib import sha256
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from tfmigrate.fixes.fix import Need
 from tfmigrate.lint.findings import Companion, Finding, Site, Step
@@ -13,8 +13,11 @@ from tfmigrate.lint.findings import Companion, Finding, Site, Step
 MOVES = ""
 
 
-def digest(data: bytes) -> bytes:
-    return sha256(data).digest()[:16]
+def digest(*parts: bytes | memoryview) -> bytes:
+    hashed = sha256()
+    for part in parts:
+        hashed.update(part)
+    return hashed.digest()[:16]
 
 
 def short_key(text: str) -> int:
@@ -110,7 +113,17 @@ class Unit(Struct, array_like=True):
     crashes: list[str]
 
 
+class Verdict(Struct, array_like=True):
+    """What a check comes to, before any finding is suppressed."""
+
+    findings: list[Finding] = []
+    native: frozenset[str] = frozenset()
+    """The files that cannot have run on Keras 2."""
+    problems: set[tuple[str, str]] = set()
+    notices: set[tuple[str, str]] = set()
+
+
 class Index(Struct, array_like=True):
     surveys: dict[str, Survey] = {}
-    units: dict[str, bytes] = {}
+    units: dict[str, Raw] = {}
     """By root: its latest outcomes, as an encoded list. Each is decoded on its own, when it is needed."""

@@ -39,7 +39,7 @@ def fix_until_done(workspace: Workspace, copies: Copies, shown: Collection[str] 
     if shown is None:
         fixer.renew_support()
     reports = workspace.check(shown)
-    native = workspace.native
+    native = workspace.verdict.native
     for _ in range(MOST_ROUNDS):
         if not fixer.round(reports if shown is None else _with_linked(reports, lambda it: it.path in shown)):
             break

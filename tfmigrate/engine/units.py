@@ -37,16 +37,20 @@ _MOST_LOADED = 200
 Keys = Mapping[str, tuple[Step, ...]]
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, dict=True):
     """A file, with all that its analysis depends on."""
 
     code: str
     digest: bytes
-    stamp: bytes
-    """A digest of the content and of the settings below."""
     on_keras2: bool
     assumes_keras_tensors: bool
     recording: Recording
+
+    @cached_property
+    def stamp(self) -> bytes:
+        """A digest of the content and the settings."""
+        settings = self.on_keras2, self.assumes_keras_tensors, self.recording and self.recording.listed()
+        return digest(self.digest, repr(settings).encode()) if any(settings) else self.digest
 
 
 class Loaded(dict[str, Fingerprints]):
@@ -120,7 +124,7 @@ class Library(Struct, dict=True):
         if path not in self.loaded or self.loaded[path].stamp != entry.stamp:
             trees = self.trees
             data = trees[path] if path in trees else self.cache.read_tree(path, entry.digest) or encode_tree(entry.code)
-            if not isinstance(data, bytes):
+            if data is None or isinstance(data, str):
                 return None
             tree = msgspec.msgpack.decode(data, type=nodes.Tree)
             module = Module(path, entry.code, tree, entry.on_keras2, entry.assumes_keras_tensors, entry.recording)

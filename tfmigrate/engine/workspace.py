@@ -23,10 +23,10 @@ from tfmigrate.engine.old_files import with_files_on_disk
 from tfmigrate.engine.options import Request
 from tfmigrate.engine.outcomes import Outcomes
 from tfmigrate.engine.recordings import carried
-from tfmigrate.engine.records import Index, Unit, digest
+from tfmigrate.engine.records import Index, Unit, Verdict, digest
 from tfmigrate.engine.safety import Judge
 from tfmigrate.engine.units import Entry, Library, Loaded
-from tfmigrate.lint.findings import Finding, Step
+from tfmigrate.lint.findings import Step
 from tfmigrate.lint.registry import all_rules
 from tfmigrate.lint.results import CheckResult
 from tfmigrate.source.file import SourceFile
@@ -50,9 +50,8 @@ class Workspace:
         index = self._cache.read_index()
         self.files, self._outcomes = Files(self._cache, index.surveys), Outcomes(self._cache, index.units)
         self.units: dict[str, Unit] = {}
-        """Those that the latest check rests on."""
-        self.native: Collection[str] = ()
-        """The files that cannot have run on Keras 2, by the latest check."""
+        """Those of the latest check that did not come whole from the cache."""
+        self.verdict = Verdict()
         self._loaded, self._entries = Loaded(), dict[str, Entry]()
         self._library: Library | None = None
         self._crashes: dict[str, str] = {}
@@ -104,13 +103,51 @@ class Workspace:
         """Make the check that another thread is in raise Cancelled."""
         self._is_cancelled = True
 
-    def check(self, shown: Collection[str] | None = None, native: Collection[str] | None = None) -> list[Report]:
+    def check(self, shown: Collection[str] | None = None, native: frozenset[str] | None = None) -> list[Report]:
         """The findings in the targets; with `shown`, those that involve these files, and any that belong with them.
 
         Fix rounds pass `native` as the files were found, since a fix may bring in keras.ops.
         """
         self._is_cancelled = False
-        files, wanted = self.files, self.targets if shown is None else self.targets.intersection(shown)
+        inputs = None if shown is not None or self._is_edited or self._recordings else self._inputs()
+        self.verdict = (inputs and self._cache.read_verdict(inputs)) or self._decide(shown, native, inputs)
+        reports = diagnose(list(with_files_on_disk(self.verdict.findings)), self.files.sources, self.request.keep)
+        has_move = any(it.fix and it.fix.move for it, _ in reports)
+        return self._moves(self.verdict.native).without_needless(reports) if has_move else reports
+
+    def result(self, reports: Sequence[Report]) -> CheckResult:
+        notices = self.verdict.notices | {(str(self.request.cache_dir), fault) for fault in self._cache.faults}
+        diagnostics = [report.diagnostic for report in reports]
+        return CheckResult(diagnostics, len(self.targets), _listed(self.verdict.problems), _listed(notices))
+
+    def _inputs(self) -> bytes:
+        """A digest of all that a verdict depends on. Its advice may name files from the working folder."""
+        request, files = self.request, self.files
+        settings = request.keras_release, request.keras_ops, request.to_tf_keras, sorted(request.assume_keras_tensors)
+        described = settings, os.getcwd(), sorted(self.targets), list(files.sources), files.unreadable
+        return digest(ascii(described).encode(), *[files.surveys[path].digest for path in files.sources])
+
+    def _decide(self, shown: Collection[str] | None, native: frozenset[str] | None, inputs: bytes | None) -> Verdict:
+        files = self.files
+        self._analyse_around(self.targets if shown is None else self.targets.intersection(shown))
+        if (files.has_news or self._outcomes.has_news) and not self._is_edited:
+            self._save_index()
+        native = native_files(self.units, files.layout) if native is None else native
+        merged = merging.merge(list(self.units.values()), self.targets, shown)
+        findings = [it for it in merged if it.path not in native or not all_rules()[it.code].restores_keras2]
+        crashed = files.crashes | self._crashes
+        unread = [*filter(files.error_in, files.sources), *crashed]
+        judged = Judge(self.units, files.layout, unread, native).decide(findings)
+        verdict = Verdict(self._moves(native).completed(judged), native, *self._failures(crashed))
+        if inputs and not crashed:
+            self._cache.write_verdict(inputs, verdict)
+        return verdict
+
+    def _moves(self, native: Collection[str]) -> Moves:
+        return Moves(self.library, self.files.surveys, self.targets, native)
+
+    def _analyse_around(self, wanted: set[str]) -> None:
+        files = self.files
         layout, surveys = files.layout, files.surveys
         relevant = layout.with_importers(
             path
@@ -126,13 +163,9 @@ class Workspace:
         # A save path's load may be in any file.
         if near != relevant and any(it.link and it.path in wanted for of in self.units.values() for it in of.findings):
             self._analyse(relevant, wanted)
-        if (files.has_news or self._outcomes.has_news) and not self._is_edited:
-            self._save_index()
-        self.native = native_files(self.units, layout) if native is None else native
-        moves = Moves(self.library, surveys, self.targets, self.native)
-        return moves.without_needless(diagnose(moves.completed(self._judged(shown)), files.sources, self.request.keep))
 
-    def result(self, reports: Sequence[Report]) -> CheckResult:
+    def _failures(self, crashed: Mapping[str, str]) -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:
+        """The problems and the notices."""
         files = self.files
         refused = {path: error for path in files.sources if (error := files.error_in(path))}
         problems = {(path, error) for path, error in refused.items() if path in self.targets}
@@ -142,15 +175,12 @@ class Workspace:
             for path, error in refused.items()
             if path in self._consulted and path not in self.targets
         )
-        notices.update((str(self.request.cache_dir), fault) for fault in self._cache.faults)
-        crashes = [*files.crashes.items(), *self._crashes.items()]
-        crashes += [(path, crash) for path, unit in self.units.items() for crash in unit.crashes]
+        crashes = [*crashed.items(), *((path, crash) for path, unit in self.units.items() for crash in unit.crashes)]
         layout = files.layout
         connected = layout.with_importers(self.targets) | layout.with_imported(self.targets) if crashes else set()
         for path, crash in crashes:
             (problems if path in connected else notices).add((path, f"internal error: {crash}"))
-        diagnostics = [report.diagnostic for report in reports]
-        return CheckResult(diagnostics, len(self.targets), _listed(problems), _listed(notices))
+        return problems, notices
 
     @property
     def library(self) -> Library:
@@ -167,19 +197,12 @@ class Workspace:
     def _new_library(self) -> Library:
         request, files, surveys = self.request, self.files, self.files.surveys
         on_keras2 = _on_keras2(files.layout, [path for path in files.sources if surveys[path].selects_keras2])
-        assumed, known, self._entries = set(map(str, request.assume_keras_tensors)), self._entries, {}
+        assumed, known = set(map(str, request.assume_keras_tensors)), self._entries
+        self._entries = {}
         for path, source in files.sources.items():
-            settings = path in on_keras2, path in assumed, self._recordings.get(path, _NOT_RECORDED)
-            content, entry = surveys[path].digest, known.get(path)
-            if entry is None or (entry.digest, entry.on_keras2, entry.assumes_keras_tensors, entry.recording) != (
-                content,
-                *settings,
-            ):
-                stamp = (
-                    digest(content + repr((settings[:2], settings[2].listed())).encode()) if any(settings) else content
-                )
-                entry = Entry(source.code, content, stamp, *settings)
-            self._entries[path] = entry
+            recording = self._recordings.get(path, _NOT_RECORDED)
+            entry = Entry(source.code, surveys[path].digest, path in on_keras2, path in assumed, recording)
+            self._entries[path] = known[path] if known.get(path) == entry else entry
         wrapper_users = files.layout.with_importers(path for path in files.sources if surveys[path].has_wrapper)
         target = request.keras_release, request.keras_ops, request.to_tf_keras
         return Library(files.layout, self._entries, wrapper_users, files.trees, self._loaded, self._cache, *target)
@@ -219,16 +242,6 @@ class Workspace:
             if not news:
                 break
         self.units = dict(sorted(current.items()))
-
-    def _judged(self, shown: Collection[str] | None) -> list[Finding]:
-        files = self.files
-        unread = [path for path in files.sources if files.error_in(path)] + [*files.crashes, *self._crashes]
-        findings = [
-            it
-            for it in with_files_on_disk(merging.merge(list(self.units.values()), self.targets, shown))
-            if it.path not in self.native or not all_rules()[it.code].restores_keras2
-        ]
-        return Judge(self.units, files.layout, unread, self.native).decide(findings)
 
     def _each(
         self, stage: str, job: Callable[[str], R], codes: Mapping[str, str]
