@@ -91,7 +91,7 @@ def _of_expression(module: Module, node: nodes.Node, name: str) -> tuple[Edit, .
     text = edits.support(name) if name in removals.ported else text.format(np=numpy)
     if text.startswith("-") and isinstance(module.index.parent(node), nodes.Attribute | nodes.Chain):
         text = f"({text})"
-    return (edits.replace(module, node, text),) if text and text not in module.index.bound_names else ()
+    return (edits.replace(module, node, text),) if text and not module.index.binds(text) else ()
 
 
 def _of_import(use: SymbolUse, name: str) -> tuple[Edit, ...]:

@@ -117,6 +117,18 @@ def test_only_what_an_edit_can_reach_is_analysed_again(tmp_path, analysed, files
     assert cached == check(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "expected"), [("", "LIMIT = 3\n", ["ops.py"]), ("# moved\n", "", ["main.py", "ops.py"])]
+)
+def test_a_fix_in_another_file_outlasts_edits_below_it(tmp_path, analysed, before, after, expected):
+    ops = FAULTY["ops.py"] + "SPARE = 1\n"
+    check(project(tmp_path, {**FAULTY, "ops.py": ops}), no_cache=False)
+    analysed.clear()
+    check(project(tmp_path, {"ops.py": before + ops + after}), no_cache=False)
+    assert analysed == expected
+    assert api.fix(tmp_path) == api.fix(tmp_path, api.Options(no_cache=True))
+
+
 @pytest.mark.parametrize("keras_ops", [False, True])
 def test_a_second_run_over_every_fixture_analyses_nothing(tmp_path, analysed, keras_ops):
     folder = shutil.copytree(

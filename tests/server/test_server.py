@@ -110,6 +110,7 @@ def test_an_unsafe_fix_is_marked_and_takes_its_other_file_along(start):
     editor.open("a.py")
     repair = editor.actions("a.py", span(2, 0))[0]
     assert repair.title.endswith("(unsafe)") and not repair.is_preferred
+    assert "\ncaution: " in repair.diagnostics[0].message
     editor.apply(repair)
     assert ["'w.weights.h5'" in editor.texts[editor.uri(it)] for it in ("a.py", "b.py")] == [True, True]
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from tfmigrate.analysis.domain.state import Module
 from tfmigrate.engine.records import Read, digest
 from tfmigrate.syntax import nodes
-from tfmigrate.syntax.index import EVERYTHING, QUESTIONS
+from tfmigrate.syntax.index import EVERYTHING, NEARBY_TEXT, QUESTIONS
 
 
 class Fingerprints:
@@ -34,10 +34,17 @@ class Fingerprints:
             outline, keys = self.module.index.outline, asked.split(" ")
             used = [*outline.immediate.values(), *(outline.deferred[it] for it in keys if it in outline.deferred)]
             used.sort(key=lambda it: it.start)
-            parts = [self._always, *map(self._part, [*used, *(it for it in keys if it in QUESTIONS)])]
+            parts = [self._always, *map(self._part, [*used, *filter(QUESTIONS.fullmatch, keys)])]
+            if NEARBY_TEXT in keys:
+                parts.append(self._text_through(used[-1].end if used else 0))
             parts.append(b"%d %r" % (len(outline.immediate), [it.start for it in used if is_pinned]))
             self._known[asked, is_pinned] = digest(b"".join(parts))
         return self._known[asked, is_pinned]
+
+    def _text_through(self, offset: int) -> bytes:
+        """With the first character of the next statement, up to which a builder may skip comments."""
+        following = next((it.start for it in self.module.index.tree.body if it.start >= offset), len(self._code))
+        return digest(self._code[: following + 1].encode(errors="surrogatepass"))
 
     def _part(self, part: str | nodes.Node) -> bytes:
         if part not in self._parts:

@@ -61,7 +61,7 @@ def insert(module: Module, offset: int, text: str) -> Edit:
 
 
 def surround(module: Module, where: Extent, before: str, after: str) -> tuple[Edit, Edit]:
-    opening = Edit(module.path, where.start, where.start, before, len(module.code) + 1 - where.end)
+    opening = Edit(module.path, where.start, where.start, before, 2**31 - where.end)
     return opening, Edit(module.path, where.end, where.end, after, -1 - where.start)
 
 
@@ -111,7 +111,7 @@ def is_pure(node: nodes.Node) -> bool:
 
 def fresh_name(module: Module, wanted: str) -> str:
     name, number = wanted, 1
-    while name in module.index.names:
+    while module.index.mentions(name):
         number += 1
         name = f"{wanted}_{number}"
     return name

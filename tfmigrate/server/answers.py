@@ -37,10 +37,10 @@ def view_in(session: Session, project: Project, path: Path) -> View:
 
 def describe(diagnostic: Diagnostic, view_of: Callable[[Path], View]) -> tuple[str, lsp.Diagnostic]:
     location = view_of(diagnostic.path).location_of_span(*diagnostic.span)
-    advice = diagnostic.advice and f"\n{'fix' if diagnostic.fix else 'help'}: {diagnostic.advice}"
+    notes = {"help": not diagnostic.fix and diagnostic.advice, "caution": diagnostic.caveat}
     return location.uri, lsp.Diagnostic(
         location.range,
-        diagnostic.message + advice + (f"\ncaution: {diagnostic.caveat}" if diagnostic.caveat else ""),
+        diagnostic.message + "".join(f"\n{label}: {text}" for label, text in notes.items() if text),
         lsp.DiagnosticSeverity.Error if diagnostic.severity == "error" else lsp.DiagnosticSeverity.Warning,
         diagnostic.code,
         lsp.CodeDescription(_link_to(diagnostic.code)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -14,8 +15,10 @@ from tfmigrate.syntax.outline import Outline, decorator_name
 N = TypeVar("N", bound=nodes.Node)
 
 EVERYTHING = "?"
-"""Among what was asked: the whole text."""
-QUESTIONS = frozenset("?bound_names ?definitions ?names ?paths ?reassigned ?texts ?words".split())
+"""Among what was asked: anything in the file."""
+NEARBY_TEXT = "?text"
+"""Among what was asked: the text up to the definitions that were used, and a little beyond."""
+QUESTIONS = re.compile(r"\?(paths|reassigned|texts|words|(binds|defines|mentions):.+)")
 """Among what was asked: the answer of that member for the whole file."""
 _BINDERS = (
     *(nodes.Assign, nodes.AugmentedAssign, nodes.Declare, nodes.Walrus),
@@ -41,11 +44,12 @@ class Index:
         """Free the lists of nodes, which take more memory than the tree."""
         self._kinds, self._sorted, self._by_name = {}, {}, {}
 
-    def answer(self, question: str) -> list[object]:
-        """To one of the QUESTIONS."""
-        found = getattr(self, question.removeprefix(EVERYTHING))
-        found = found() if callable(found) else found
-        return sorted(found.items() if isinstance(found, dict) else found)
+    def answer(self, asked: str) -> object:
+        """To one of the QUESTIONS, in a form that is the same in every process."""
+        question, _, name = asked.removeprefix("?").partition(":")
+        member = getattr(self, question)
+        found = member(name) if name else member() if callable(member) else member
+        return found if name else sorted(found.items() if isinstance(found, dict) else found)
 
     def of(self, kind: type[N], within: nodes.Node | None = None) -> list[N]:
         """The nodes of one kind, in the order of the file; of two that start together, the outer one first."""
@@ -133,23 +137,20 @@ class Index:
         self.asked.add("?reassigned")
         return self.tree.reassigned
 
-    @property
-    def bound_names(self) -> frozenset[str]:
-        """The names that any scope of the file binds."""
-        self.asked.add("?bound_names")
-        return self._bound_names
+    def binds(self, name: str) -> bool:
+        """Whether any scope of the file does."""
+        self.asked.add(f"?binds:{name}")
+        return name in self._own_names or name in self.imported
 
-    @property
-    def names(self) -> frozenset[str]:
-        """The names that the file binds or reads."""
-        self.asked.add("?names")
-        return self._names
+    def mentions(self, name: str) -> bool:
+        """Whether the file binds or reads a variable of this name."""
+        self.asked.add(f"?mentions:{name}")
+        return name in self._names or name in self._own_names or name in self.imported
 
-    @property
-    def definitions(self) -> frozenset[str]:
-        """The names of its functions and classes, at any depth."""
-        self.asked.add("?definitions")
-        return self._definitions
+    def defines(self, name: str) -> bool:
+        """Whether it has such a function or class, at any depth."""
+        self.asked.add(f"?defines:{name}")
+        return name in self._definitions
 
     @cached_property
     def imported(self) -> dict[str, list[str]]:
@@ -260,12 +261,8 @@ class Index:
         return frozenset([*self._variables(self.tree), *(it.name for it in kinds[nodes.Function] + kinds[nodes.Class])])
 
     @cached_property
-    def _bound_names(self) -> frozenset[str]:
-        return self._own_names.union(self.imported)
-
-    @cached_property
     def _names(self) -> frozenset[str]:
-        return self._bound_names.union([it.id for it in self._by_kind(self.tree)[nodes.Name]])
+        return frozenset([it.id for it in self._by_kind(self.tree)[nodes.Name]])
 
     @cached_property
     def _statements(self) -> dict[nodes.Node, None]:

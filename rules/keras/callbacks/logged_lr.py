@@ -64,4 +64,4 @@ def _logs_its_own(index: Index) -> bool:
         *(key for it in index.of(nodes.DictDisplay) for key in it.keys),
         *(it.value for it in index.of(nodes.Argument) if it.keyword == "name"),
     ]
-    return "lr" in index.definitions or any(nodes.is_literal(key, "lr") for key in keys)
+    return index.defines("lr") or any(nodes.is_literal(key, "lr") for key in keys)

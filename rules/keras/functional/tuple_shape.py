@@ -101,7 +101,7 @@ def _shape_member(read: AttributeRead, node: nodes.Attribute) -> Fix:
         read.name in ("rank", "ndims") or (read.name == "as_list" and call)
     ):
         function = "list" if call else "len"
-        if function not in module.index.bound_names:
+        if not module.index.binds(function):
             closing = edits.replace_between(module, owner.end, (call or node).end, ")")
             changes = (edits.insert(module, node.start, f"{function}("), closing)
             # A TensorShape of unknown rank has the rank None, and no length.
@@ -152,7 +152,7 @@ def _with_list(operation: Operation) -> Iterator[Finding]:
             continue
         is_sum = operation.operator == "+"
         is_target = type(operation.node) is nodes.AugmentedAssign and side is operation.left
-        opening = _CONVERT if is_sum or "list" in operation.module.index.bound_names else "list("
+        opening = _CONVERT if is_sum or operation.module.index.binds("list") else "list("
         # What is not written as a shape may be a list for another caller.
         needs = ANY_VALUE if side.node and "shape" in operation.module.index.words(side.node) else SAME_FAULT
         if is_target:

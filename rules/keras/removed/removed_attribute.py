@@ -148,7 +148,7 @@ def _of_unknown_objects(facts: Facts) -> Iterator[Finding]:
     for node in index.of(nodes.Attribute):
         if node.name not in names or node in known:
             continue
-        if node.name not in index.bound_names and not index.assigns_attribute(node.name, module.tree):
+        if not index.binds(node.name) and not index.assigns_attribute(node.name, module.tree):
             statement = next(it for it in index.around(node) if isinstance(it, nodes.Statement))
             read = AttributeRead(origin.frame, origin.context, statement, None, node, UNKNOWN, node.name, UNKNOWN)
             successor = _by_role("model").get(node.name, "")

@@ -35,7 +35,7 @@ from tfmigrate.analysis.domain.values import (
 from tfmigrate.analysis.domain.visits import Coverage
 from tfmigrate.source.edits import line_starts
 from tfmigrate.syntax import nodes
-from tfmigrate.syntax.index import EVERYTHING, Index
+from tfmigrate.syntax.index import EVERYTHING, NEARBY_TEXT, Index
 
 if TYPE_CHECKING:
     from tfmigrate.analysis.domain.facts import Call, GraphLoop
@@ -66,8 +66,8 @@ class Module:
 
     @property
     def code(self) -> str:
-        """For edit builders. Everything else asks the index."""
-        self.index.asked.add(EVERYTHING)
+        """For edit builders, which look around the nodes that they are given. Everything else asks the index."""
+        self.index.asked.add(NEARBY_TEXT)
         return self._code
 
     @property

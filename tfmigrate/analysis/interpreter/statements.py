@@ -187,7 +187,7 @@ def _as_support(frame: Frame, name: str) -> Value | None:
     """A definition in a file's own copy of the support code, as a notebook has one."""
     if frame.function and frame.function.node.name.startswith(SUPPORT_MAKER):
         return imports.resolved(frame, imports.support(frame, name) or UNKNOWN)
-    is_wrapper = name in ("as_layer", "sliceable") and "OpLayer" in frame.module.index.definitions
+    is_wrapper = name in ("as_layer", "sliceable") and frame.module.index.defines("OpLayer")
     return imports.support(frame, name) if is_wrapper else None
 
 
