@@ -14,6 +14,7 @@ AWKWARD_FILES = {
     'pkg/größe "1".py': BROKEN.rstrip(),
     "latin.py": f"# coding: latin-1\n{BROKEN}# é ##[error]\n".encode("latin-1"),
     "train.ipynb": notebook(BROKEN),
+    "long.py": BROKEN + "".join(f"n{n} = {n}\n\n" for n in range(3000)) + "z = tf.abs(x)\n",
 }
 
 
@@ -48,7 +49,7 @@ def test_the_diff_writes_nothing_and_applies_to_give_what_write_gives(tmp_path):
     before = snapshot(by_git)
     outcome = tfmigrate(by_git, "fix")
     assert (outcome.status, snapshot(by_git)) == (1, before)
-    assert "Would fix 5 findings" in outcome.errors
+    assert "Would fix 7 findings" in outcome.errors
     assert tfmigrate(written, "fix", "--write").status == 0
     git(by_git, "apply", stdin=outcome.output)
     assert snapshot(by_git) == snapshot(written)
