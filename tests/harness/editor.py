@@ -24,7 +24,7 @@ def span(line, character, end_line=None, end_character=None):
 
 def offset_in(text, position):
     """Columns count in UTF-16."""
-    lines = re.split(r"(?<=\n)", text)
+    lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)
     head = lines[position.line].encode("utf-16-le")[: 2 * position.character].decode("utf-16-le")
     return len("".join(lines[: position.line]) + head)
 

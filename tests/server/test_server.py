@@ -87,7 +87,7 @@ def test_quick_fixes_one_by_one_give_a_program_that_runs(start, capabilities, tm
     assert output == "[[1.   2.72 1.   2.72]]\n"
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_fix_all_does_what_the_command_does_to_that_file(start, tmp_path, tmp_path_factory, ending):
     files = {
         "pyproject.toml": "",
@@ -173,6 +173,15 @@ def test_half_typed_code_keeps_the_last_good_findings(start):
     assert editor.actions("main.py", span(4, 4)) == []
     editor.type("main.py", span(1, 11), "1.0)")
     assert len(editor.actions("main.py", span(4, 4))) == 3
+
+
+def test_a_file_that_never_parsed_does_not_look_clean(start):
+    editor = start({"a.py": BROKEN + "if\n"})
+    editor.open("a.py")
+    editor.type("a.py", span(4, 2), " x")
+    assert (editor.findings("a.py"), editor.messages) == ([], ["a.py: syntax error on line 5: invalid syntax"])
+    editor.type("a.py", span(4, 4), ": pass")
+    assert editor.findings("a.py") == ["3:4 TFM101"]
 
 
 def test_a_burst_of_edits_ends_with_the_findings_of_the_last(start):

@@ -118,8 +118,7 @@ class Session:
             reports = project.check()
             result = project.workspace.result(reports)
             for it in (*result.problems, *result.notices) if project.shown else ():
-                is_typed = str(it.path) in project.shown and "syntax error" not in it.message
-                if is_typed or it.message.startswith("internal error"):
+                if str(it.path) in project.shown or it.message.startswith("internal error"):
                     self.warn(f"{relative(it.path)}: {it.message}")
             for report in reports:
                 if not project.shown.isdisjoint([report.finding.path, *(it.path for it in report.finding.evidence)]):
