@@ -39,12 +39,18 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
 def test_work_grows_in_proportion_to_the_code(program, tmp_path, monkeypatch):
-    runs, analyse = [], entries.analyse
-    monkeypatch.setattr(entries, "analyse", lambda *arguments: runs.append(analyse(*arguments)) or runs[-1])
+    steps, analyse = [], entries.analyse
+
+    def counted(*arguments):
+        run = analyse(*arguments)
+        steps.append(run.steps)
+        return run
+
+    monkeypatch.setattr(entries, "analyse", counted)
     for size in (150, 300):
         result = check(project(tmp_path, {"main.py": HEADER + program(size)}))
         assert [(it.code, it.severity) for it in result.diagnostics] == [("TFM101", "error")]
-    assert runs[1].steps <= 2.5 * runs[0].steps
+    assert steps[1] <= 2.5 * steps[0]
 
 
 def test_a_limit_that_is_reached_is_named(tmp_path, monkeypatch):
