@@ -45,3 +45,8 @@ def test_the_documented_example_runs(project, capsys):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert "TFM101" in capsys.readouterr().out
     assert "as_layer" in (project / "src/a.py").read_text()
+
+
+def test_libcst_is_left_as_it_is_for_the_calling_program(project):
+    script = "import tfmigrate; tfmigrate.check('src'); import libcst; libcst.Name('a').value = 'b'"
+    assert "FrozenInstanceError" in subprocess.run([sys.executable, "-c", script], capture_output=True).stderr.decode()

@@ -11,12 +11,14 @@ from tfmigrate.base.errors import UsageError
 from tfmigrate.cli.arguments import parse
 from tfmigrate.cli.status import FAILED, INTERRUPTED
 from tfmigrate.report.terminal import Terminal
+from tfmigrate.syntax import quick_libcst
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # The engine collects between files. Left to itself, the collector rescans all that is imported, even at exit.
     gc.disable()
     atexit.register(gc.freeze)
+    quick_libcst.is_only_user = True
     try:
         run, arguments = parse(sys.argv[1:] if argv is None else argv)
         return run(arguments)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
@@ -30,12 +29,18 @@ class Judge:
     def __init__(self, units: Mapping[str, Unit], layout: Layout, unread: Collection[str], native: Collection[str]):
         """`unread` are the files that could not be analysed, and `native` those that cannot have run on Keras 2."""
         self._reaches = [unit.reach for unit in units.values()]
+        self._reaching: dict[str, list[Reach]] = {}
         self._unread_files = layout.with_imported(unread)
         self._native = native
         self._definitions: dict[str, list[tuple[Reach, dict[str, msgspec.Raw]]]] = {}
         self._visitors: dict[tuple[str, str], list[tuple[set[tuple[int, int]], int, set[int]]]] = {}
 
     def decide(self, findings: Sequence[Finding]) -> list[Finding]:
+        paths = {it.site.path for it in findings if it.fix}
+        self._reaching = {path: [] for path in paths}
+        for reach in self._reaches if paths else ():
+            for path in reach.statements.keys() & paths:
+                self._reaching[path].append(reach)
         proven = {(it.code, it.link) for it in findings if it.link and it.is_error and it.certainty is Certainty.PROVEN}
         judged = [
             replace(it, fix=self._judged(it, it.fix, (it.code, it.link) in proven)) if it.fix else it for it in findings
@@ -95,14 +100,6 @@ class Judge:
                 if not entry or entry not in self._called or not self._unread.isdisjoint(reach.entries[entry])
             ]
         return self._visitors[path, definition]
-
-    @cached_property
-    def _reaching(self) -> defaultdict[str, list[Reach]]:
-        found = defaultdict(list)
-        for reach in self._reaches:
-            for path in reach.statements:
-                found[path].append(reach)
-        return found
 
     @cached_property
     def _called(self) -> set[int]:

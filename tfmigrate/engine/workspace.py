@@ -31,6 +31,7 @@ from tfmigrate.lint.registry import all_rules
 from tfmigrate.lint.results import CheckResult
 from tfmigrate.source.file import SourceFile
 from tfmigrate.source.layout import Layout
+from tfmigrate.syntax import quick_libcst
 
 R = TypeVar("R")
 
@@ -248,9 +249,7 @@ class Workspace:
     ) -> Iterator[tuple[str, R | workers.Crash]]:
         processes = workers.worth_starting(self.request.jobs, sum(map(len, codes.values())))
         if processes > 1:  # forked workers then need not import these one by one
-            import_module(
-                "tfmigrate.analysis.driver.entries" if stage == "Analysing" else "tfmigrate.syntax.lower_statements"
-            )
+            quick_libcst.load() if stage == "Parsing" else import_module("tfmigrate.analysis.driver.entries")
             all_rules()
         for done, outcome in enumerate(workers.for_each(job, sorted(codes), processes), 1):
             if self.request.progress:

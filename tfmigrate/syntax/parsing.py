@@ -5,12 +5,9 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 from tfmigrate.base.errors import SourceError
-from tfmigrate.syntax import nodes
+from tfmigrate.syntax import nodes, quick_libcst
 
 DEEPEST_BRACKETS = 200  # Python's own limit
 LONGEST_CHAIN = 2000
@@ -28,28 +25,15 @@ _LONGEST_HARMLESS_STRING = 400
 
 
 def parse(code: str) -> nodes.Tree:
-    import libcst
-
+    libcst = quick_libcst.load()
     from tfmigrate.syntax.lower_statements import lower
 
     _check_nesting(code)
     try:
-        with _without_node_validation(libcst.CSTNode):
-            module = libcst.parse_module(code)
+        module = quick_libcst.parse_module(code)
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, SyntaxError) as error:
         raise SourceError(_explain(code) or f"libcst cannot parse it: {str(error).splitlines()[0]}") from error
     return lower(module, code)
-
-
-@contextmanager
-def _without_node_validation(base: Any) -> Iterator[None]:
-    """libcst checks each node for mistakes that only hand-built trees have, at a quarter of its parsing time."""
-    validate = base.__post_init__
-    base.__post_init__ = staticmethod(tuple)
-    try:
-        yield
-    finally:
-        base.__post_init__ = validate
 
 
 def new_error(before: str, after: str) -> str | None:

@@ -89,7 +89,8 @@ def check(facts: Facts) -> Iterator[Finding | Companion]:
 def _needed_by_saves(facts: Facts) -> Iterator[str]:
     if any(call.is_wrapped and keras_tensor_in(*call.values) for call in facts.of(Call)):
         yield _WRAPPER
-    paths = {path for module in {call.module for call in facts.of(Call)} for path in module.index.paths()}
+    indexes = {call.module.index for call in facts.of(Call)}
+    paths = {path for it in indexes if any(map(is_support_module, it.words())) for path in it.paths()}
     pieces = {name for home, _, name in (it.rpartition(".") for it in paths) if is_support_module(home)}
     if any(bundle.is_saved(it) for it in pieces - {"as_layer", "sliceable"}):
         yield _PORT

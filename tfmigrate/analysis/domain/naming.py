@@ -59,7 +59,7 @@ def is_port(cls: Symbol) -> bool:
 
 
 def is_support_module(dotted: str) -> bool:
-    return bool(re.fullmatch(rf"{SUPPORT_MODULE}(_\d+|_converted)?", dotted.rpartition(".")[2]))
+    return SUPPORT_MODULE in dotted and bool(re.fullmatch(rf"(.*\.)?{SUPPORT_MODULE}(_\d+|_converted)?", dotted))
 
 
 @cache
