@@ -36,10 +36,10 @@ def diagnose(
 def _diagnostic(finding: Finding, sources: Mapping[str, SourceFile]) -> Diagnostic:
     source, fix = sources[finding.path], finding.fix
     start, end = map(source.position, finding.span)
-    evidence = []
+    evidence = {}
     for step in (it for it in finding.evidence if it.path in sources):  # support code is no file of the project
         line, _, cell = sources[step.path].position(step.offset)
-        evidence.append(Evidence(sources[step.path].path, line, step.note, cell))
+        evidence[step.path, line, step.note, cell] = Evidence(sources[step.path].path, line, step.note, cell)
     return Diagnostic(
         code=finding.code,
         name=all_rules()[finding.code].name,
@@ -52,7 +52,7 @@ def _diagnostic(finding: Finding, sources: Mapping[str, SourceFile]) -> Diagnost
         severity="error" if finding.is_error else "warning",
         silent=finding.is_silent,
         message=finding.message,
-        evidence=tuple(dict.fromkeys(evidence)),
+        evidence=tuple(evidence.values()),
         fix=None if fix is None else "unsafe" if fix.is_unsafe else "safe",
         advice=fix.title if fix else finding.advice,
         caveat=fix.caveat if fix else None,

@@ -125,6 +125,7 @@ class _Server:
         """Every change is followed, so that no good text is missed. Only the latest is checked."""
         assert self._session
         self._is_all_due |= reloads
+        gc.disable()  # until the diagnostics are on their way
         try:
             self._session.follow(documents, options, reloads)
             if change == self._latest:
@@ -135,6 +136,7 @@ class _Server:
             self._session.warn(f"tfmigrate crashed. This is a bug; please report it.\n{traceback.format_exc()}")
         finally:
             self._progress.end()
+            self._send(gc.enable)
 
     def _publish(self, found: dict[str, list[lsp.Diagnostic]], versions: dict[str, int | None]) -> None:
         before, self._published = self._published, {uri: (versions.get(uri), it) for uri, it in found.items()}
