@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import cache, partial
 from itertools import chain
 
 from msgspec.structs import replace
@@ -30,12 +31,12 @@ def merge(units: Sequence[Unit], targets: Collection[str], shown: Collection[str
         if not is_overruled and (not finding.awaits_companion or (finding.code, finding.link) in companions):
             by_place[finding.path, finding.span, finding.code].append(finding)
 
-    merged = []
+    merged, edits_of = [], cache(partial(_edits_of, targets))
     for (path, span, code), findings in sorted(by_place.items()):
         if path in targets:
             best = _best(findings)
             related = companions.get((code, best.link), set()) | companions.get((code, site_link(path, span)), set())
-            merged.append(_completed(best, related, targets))
+            merged.append(_completed(best, edits_of(frozenset(related)), targets) if best.fix else best)
     blocked = {(finding.code, finding.link) for finding in merged if finding.link and not finding.fix}
     return [
         without_fix(finding, "an edit that belongs with it cannot be made")
@@ -103,17 +104,23 @@ def _best(findings: list[Finding]) -> Finding:
     return replace(best, fix=ranked[0])
 
 
-def _completed(finding: Finding, companions: set[Companion], targets: Collection[str]) -> Finding:
-    if finding.fix is None:
-        return finding
+def _edits_of(targets: Collection[str], companions: frozenset[Companion]) -> tuple[Edit, ...] | str:
+    """Or why they cannot be made."""
     if reasons := sorted(companion.reason for companion in companions if companion.edits is None):
-        return without_fix(finding, reasons[0])
+        return reasons[0]
     # Where several ways of running ask for edits at the same places, the first in order serves.
     by_places: dict[object, tuple[Edit, ...]] = {}
     for companion in sorted(companions, key=lambda it: (-it.generality, it.edits)):
         if not companion.is_optional or all(edit.path in targets for edit in companion.edits or ()):
             by_places.setdefault(frozenset(edit.place for edit in companion.edits or ()), companion.edits or ())
-    fix = _with_edits(finding.fix, tuple(chain(*by_places.values())))
+    return tuple(chain(*by_places.values()))
+
+
+def _completed(finding: Finding, added: tuple[Edit, ...] | str, targets: Collection[str]) -> Finding:
+    assert finding.fix
+    if isinstance(added, str):
+        return without_fix(finding, added)
+    fix = _with_edits(finding.fix, added)
     if any(edit.path not in targets for edit in fix.edits):
         return without_fix(finding, "it also needs an edit in a file that was not given")
     return replace(finding, fix=fix)

@@ -101,11 +101,14 @@ def _is_plain(facts: Facts, use: SymbolUse) -> bool:
         if type(statement) is nodes.Import
         else [use.symbol.path]
     )
-    for name in (f"{_LEGACY}.{path.rpartition('.')[2]}" for path in paths if ".legacy." in path or len(paths) == 1):
-        calls = [call for _, call in queries.functions(facts, name)]
-        if not name.endswith(_SAME_FORMULA) or not calls or not all(_is_plain_call(facts, it) for it in calls):
-            return False
-    return True
+    names = [f"{_LEGACY}.{path.rpartition('.')[2]}" for path in paths if ".legacy." in path or len(paths) == 1]
+    return all(_is_plain_class(facts, name) for name in names)
+
+
+@once
+def _is_plain_class(facts: Facts, name: str) -> bool:
+    calls = [call for _, call in queries.functions(facts, name)]
+    return name.endswith(_SAME_FORMULA) and bool(calls) and all(_is_plain_call(facts, it) for it in calls)
 
 
 def _is_plain_call(facts: Facts, call: Call) -> bool:
