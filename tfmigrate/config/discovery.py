@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ _NEVER_SOURCE = INSTALLED_PACKAGES | {
     *("__MACOSX", "__pycache__"),
 }
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+_PARTS = attrgetter("parts")  # paths themselves are slow to compare
 
 
 class Discovery:
@@ -42,7 +44,7 @@ class Discovery:
             if settings.force_exclude and any(glob.covers(path) for glob in settings.exclude):
                 continue
             found.update(self._walk(path) if os.path.isdir(path) else [path])
-        return sorted(found), list(self._unreadable.values())
+        return sorted(found, key=_PARTS), list(self._unreadable.values())
 
     def context(self, targets: Collection[Path]) -> list[Path]:
         trees: set[Path] = set()
@@ -56,7 +58,7 @@ class Discovery:
                 found.update(self._listing(folder)[0])
         for tree in trees:
             found.update(self._walk(tree))
-        return sorted(found.difference(targets))
+        return sorted(found.difference(targets), key=_PARTS)
 
     def _walk(self, top: Path) -> Iterator[Path]:
         pending = [top]
@@ -73,13 +75,14 @@ class Discovery:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
+                    path = folder / entry.name
                     if entry.is_dir(follow_symlinks=False):
-                        if not self._is_left_out(path := folder / entry.name):
+                        if not self._is_left_out(path):
                             folders.append(path)
-                    elif entry.name.lower().endswith(_SUFFIXES) and not self._is_excluded(folder, entry.name, False):
+                    elif entry.name.lower().endswith(_SUFFIXES) and not self._is_excluded(folder, path, False):
                         # A dangling link keeps its own name, for the message that it cannot be read.
                         is_link = entry.is_symlink() and os.path.isfile(entry)
-                        files.append(Path(os.path.realpath(entry)) if is_link else folder / entry.name)
+                        files.append(Path(os.path.realpath(entry)) if is_link else path)
         except OSError as error:
             self._unreadable[folder] = Problem(folder, f"cannot be listed: {error.strerror}")
         return files, folders
@@ -88,7 +91,7 @@ class Discovery:
         if folder not in self._left_out:
             self._left_out[folder] = (
                 folder.name in _NEVER_SOURCE
-                or self._is_excluded(folder.parent, folder.name, True)
+                or self._is_excluded(folder.parent, folder, True)
                 or any(os.path.exists(os.path.join(folder, marker)) for marker in _ENVIRONMENT_MARKERS)
             )
         return self._left_out[folder]
@@ -96,9 +99,8 @@ class Discovery:
     def _lies_in_left_out_folder(self, folder: Path, root: Path) -> bool:
         return any(map(self._is_left_out, [folder, *folder.parents][: len(folder.parts) - len(root.parts)]))
 
-    def _is_excluded(self, folder: Path, name: str, is_folder: bool) -> bool:
+    def _is_excluded(self, folder: Path, path: Path, is_folder: bool) -> bool:
         settings = self._configuration.settings_for(folder)
-        path = folder / name
         # A pattern that names the folder itself was overruled when the user asked for that folder.
         if any(
             glob.matches_entry(path, is_folder) and not glob.matches_entry(folder, True) for glob in settings.exclude

@@ -16,6 +16,8 @@ from tfmigrate.lint.findings import Companion, Finding, site_link
 
 def merge(units: Sequence[Unit], targets: Collection[str], shown: Collection[str] | None) -> list[Finding]:
     """The findings in the targets, in order. With `shown`, only those that bear on what is reported there."""
+    if shown is not None and all(unit.involved.isdisjoint(shown) for unit in units):
+        return []
     candidates = (
         [it for unit in units for it in unit.findings] if shown is None else _bearing_on(units, {*shown, MOVES})
     )

@@ -69,13 +69,13 @@ class Layout:
 
     def group_of(self, path: str) -> str:
         """The outermost package around the file, or its folder."""
-        if path not in self._groups:
+        if (key := path.rpartition(os.sep)[0]) not in self._groups:
             group = folder = os.path.dirname(path)
             while (parent := os.path.dirname(folder)) != folder:
                 group = folder if self.is_package(folder) else group
                 folder = parent
-            self._groups[path] = group
-        return self._groups[path]
+            self._groups[key] = group
+        return self._groups[key]
 
     def locate(self, importer: str, dotted: str) -> str | None:
         key = importer.rpartition(os.sep)[0], dotted

@@ -59,7 +59,7 @@ def top_level_package(folder: Path) -> Path | None:
 def _upwards(folder: Path) -> Iterator[Path]:
     """The folder and those above it, short of the ones that hold everybody's files."""
     shared = _resolved(os.path.expanduser("~"), tempfile.gettempdir(), "/tmp")
-    while folder != folder.parent and str(folder) not in shared:
+    while folder.name and str(folder) not in shared:
         yield folder
         folder = folder.parent
 
