@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from functools import cache, partial
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -26,9 +25,10 @@ def load() -> Any:
 
     vars(dataclasses)["dataclass"] = thawed if is_only_user else dataclass
     try:
-        return import_module("libcst")
+        import libcst
     finally:
         dataclasses.dataclass = dataclass
+    return libcst
 
 
 def parse_module(code: str) -> libcst.Module:
