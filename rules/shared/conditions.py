@@ -224,7 +224,7 @@ def holds_adapted_statistics(facts: Facts, call: Call) -> Fact | None:
 
 
 def given_unscaled_gradients(facts: Facts, call: Call) -> Fact | None:
-    steps = iter(facts.calls_on(_made(call), "apply_gradients"))
+    steps = facts.calls_on(_made(call), "apply_gradients")
     return next((it for it in steps if it.module.index.words().isdisjoint({"get_scaled_loss", "scale_loss"})), None)
 
 

@@ -249,7 +249,10 @@ class Workspace:
     ) -> Iterator[tuple[str, R | workers.Crash]]:
         processes = workers.worth_starting(self.request.jobs, sum(map(len, codes.values())))
         if processes > 1:  # forked workers then need not import these one by one
-            quick_libcst.load() if stage == "Parsing" else import_module("tfmigrate.analysis.driver.entries")
+            if stage == "Parsing":
+                quick_libcst.load()
+            else:
+                import_module("tfmigrate.analysis.driver.entries")
             all_rules()
         for done, outcome in enumerate(workers.for_each(job, sorted(codes), processes), 1):
             if self.request.progress:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import io
 import json
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -25,12 +25,11 @@ from tfmigrate.syntax.parsing import syntax_error
 
 UNSAVED = Path("/tfmigrate-unsaved").absolute()
 """Where documents without a file are taken to lie."""
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def lines_of(text: str) -> list[str]:
     """With their ends. `str.splitlines` would also split at a form feed, which no editor does."""
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="").readlines()
 
 
 class Buffer(Struct, frozen=True):

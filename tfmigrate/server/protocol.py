@@ -60,8 +60,8 @@ class _Server:
         self._published: dict[str, tuple[int | None, list[lsp.Diagnostic]]] = {}
 
         # pygls sets attributes on its handlers, which bound methods do not take.
-        def on(method: str, handler: Callable[[Any], object], options: object = None) -> None:
-            editor.feature(method, options)(lambda params: handler(params))
+        def on(method: str, handler: Callable[[Any], object]) -> None:
+            editor.feature(method)(lambda params: handler(params))
 
         def answer(method: str, work: Callable[[Session, Any], object], options: object = None) -> None:
             async def handler(params: Any) -> object:

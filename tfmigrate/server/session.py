@@ -14,6 +14,7 @@ from tfmigrate.base.errors import UsageError
 from tfmigrate.base.text import relative
 from tfmigrate.config.settings import Options
 from tfmigrate.engine.diagnostics import Report
+from tfmigrate.engine.merging import involved_in
 from tfmigrate.engine.workspace import Workspace
 from tfmigrate.server.documents import Buffer, Document, View
 from tfmigrate.source.file import SourceFile
@@ -121,7 +122,7 @@ class Session:
                 if str(it.path) in project.shown or it.message.startswith("internal error"):
                     self.warn(f"{relative(it.path)}: {it.message}")
             for report in reports:
-                if not project.shown.isdisjoint([report.finding.path, *(it.path for it in report.finding.evidence)]):
+                if not project.shown.isdisjoint(involved_in(report.finding)):
                     yield project, report
 
     @property

@@ -5,20 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-_LONG_STRING = r""" '''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*''' | \"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\" """
-_SHORT_STRING = r""" '[^'\\\n]*(?:\\.[^'\\\n]*)*' | "[^"\\\n]*(?:\\.[^"\\\n]*)*" """
+from tfmigrate.syntax.parsing import STRING, STRING_OR_COMMENT
+
 _TOKEN = re.compile(
-    rf"(?P<comment>\#[^\n]*) | \\\n | (?P<open>[(\[{{]) | (?P<close>[)\]}}]) | (?P<newline>\n)"
-    rf"| {_LONG_STRING} | {_SHORT_STRING}",
+    rf"(?P<comment>\#[^\n]*) | \\\n | (?P<open>[(\[{{]) | (?P<close>[)\]}}]) | (?P<newline>\n) | {STRING}",
     re.VERBOSE | re.DOTALL,
 )
 _OPENS_PROSE = ("#", "\\", "'''", '"""')
-_PROSE = re.compile(rf"\#[^\n]* | \\\n | {_LONG_STRING} | {_SHORT_STRING}", re.VERBOSE | re.DOTALL)
 
 
 def without_prose(code: str) -> str:
     """The code without its comments and docstrings, and with continued lines joined."""
-    return _PROSE.sub(lambda found: " " if found[0].startswith(_OPENS_PROSE) else found[0], code)
+    return STRING_OR_COMMENT.sub(lambda found: " " if found[0].startswith(_OPENS_PROSE) else found[0], code)
 
 
 def comments(code: str) -> Iterator[tuple[int, str]]:

@@ -12,11 +12,11 @@ from tfmigrate.syntax import nodes, quick_libcst
 DEEPEST_BRACKETS = 200  # Python's own limit
 LONGEST_CHAIN = 2000
 
-_STRING_OR_COMMENT = re.compile(
-    r"""\#[^\n]*|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''|\"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\""""
-    r"""|'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|\\\n""",
-    re.DOTALL,
+STRING = (
+    r"""'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''|\"\"\"[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*\"\"\""""
+    r"""|'[^'\\\n]*(?:\\.[^'\\\n]*)*'|"[^"\\\n]*(?:\\.[^"\\\n]*)*\""""
 )
+STRING_OR_COMMENT = re.compile(rf"\#[^\n]*|{STRING}|\\\n", re.DOTALL)
 _JOINING_WORD = re.compile(rb"\b(?:and|or|not|if|lambda|await)\b")
 _STRUCTURE = b"()[]{},;\n+-*/%@&|^~<>."
 _NOT_STRUCTURE = bytes(set(range(256)) - set(_STRUCTURE))
@@ -78,7 +78,7 @@ def _skeleton(found: re.Match[str]) -> str:
 
 def _check_nesting(code: str) -> None:
     """libcst recurses on the machine stack, and takes quadratic time, over brackets and chains of operators."""
-    structure = _JOINING_WORD.sub(b"+", _STRING_OR_COMMENT.sub(_skeleton, code).encode(errors="replace"))
+    structure = _JOINING_WORD.sub(b"+", STRING_OR_COMMENT.sub(_skeleton, code).encode(errors="replace"))
     outer: list[int] = []
     links = 0
     for character in structure.translate(None, _NOT_STRUCTURE):

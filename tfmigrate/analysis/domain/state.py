@@ -325,7 +325,8 @@ class Run:
         """What each expression was, over all entries of the finished run."""
         found = defaultdict(set)
         for node, value in (visit for visits in self.coverage.by_entry.values() for visit in visits.expressions):
-            found[node].update([value] * (value is not FORK))
+            if value is not FORK:
+                found[node].add(value)
         return found
 
     def store(self) -> Store:
